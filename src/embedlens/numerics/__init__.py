@@ -1,0 +1,1 @@
+"""Threads, kernels, random draws and linear algebra. Arrays only."""

@@ -1,0 +1,49 @@
+"""Checking a caller's matrix without altering it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from embedlens.errors import InputError
+
+
+def as_matrix(data: Any, name: str = "The data") -> np.ndarray:
+    """A finite, dense, C-ordered float matrix with exactly the values given. It may be the caller's own."""
+    try:
+        array = np.asarray(data.toarray() if scipy.sparse.issparse(data) else data)
+        if array.dtype.kind not in "biuf":
+            array = array.astype(object).astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be a matrix of real numbers ({error}).") from None
+    if array.ndim != 2 or 0 in array.shape:
+        raise InputError(
+            f"{name} must have cells in rows and features in columns; its shape is {array.shape}."
+        )
+    array = np.ascontiguousarray(array, np.float32 if np.can_cast(array.dtype, np.float32) else np.float64)
+    check_finite(array, name)
+    return array
+
+
+def check_finite(
+    matrix: Any, name: str, cells: Sequence[Any] | None = None, features: Sequence[Any] | None = None
+) -> None:
+    """Refuse NaN and infinity in a dense or sparse matrix, naming the first and counting all."""
+    is_sparse = scipy.sparse.issparse(matrix)
+    values = matrix.data if is_sparse else matrix
+    if values.size == 0 or (np.isfinite(values.min()) and np.isfinite(values.max())):
+        return
+    if is_sparse:
+        entries = matrix.tocsr().sorted_indices().tocoo()
+        bad = ~np.isfinite(entries.data)
+        row, column = entries.row[bad.argmax()], entries.col[bad.argmax()]
+    else:
+        bad = ~np.isfinite(values)
+        row, column = np.unravel_index(bad.argmax(), bad.shape)
+    cell = f"row {row}" if cells is None else f"cell {str(cells[row])!r}"
+    feature = f"column {column}" if features is None else f"feature {str(features[column])!r}"
+    raise InputError(
+        f"{name} has {bad.sum():,} NaN or infinite value(s), the first at {cell}, {feature}. "
+        "Fill them in, or drop those cells or features."
+    )

@@ -1,0 +1,107 @@
+"""The data as a Euclidean space: exact values for decisions, and a float32 copy for speed."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from embedlens.errors import check_choice
+from embedlens.numerics.jit import inline, kernel
+from embedlens.numerics.matrix import as_matrix
+from embedlens.numerics.threads import map_tiles
+
+METRICS = ("euclidean", "cosine", "correlation")
+
+_CENTRE_SAMPLE = 256
+_FARTHEST = 2.0**50  # squares of `fast` values, summed over columns, must fit in float32
+
+
+@dataclass(frozen=True)
+class Space:
+    """Rows whose Euclidean order is the order of a metric.
+
+    Cosine and correlation become unit rows. A row with no direction (zero, or constant under correlation)
+    is at distance 1 from every other row and at 0 from its like.
+    """
+
+    exact: np.ndarray  # read-only; float32 or float64
+    metric: str
+
+    @classmethod
+    def of(cls, data: Any, metric: str = "euclidean") -> "Space":
+        check_choice("metric", metric, METRICS)
+        rows = as_matrix(data)
+        exact = rows.view() if metric == "euclidean" else unit_rows(rows, centre=metric == "correlation")
+        exact.flags.writeable = False
+        return cls(exact, metric)
+
+    def __len__(self) -> int:
+        return len(self.exact)
+
+    def take(self, rows: np.ndarray) -> "Space":
+        exact = self.exact.take(rows, axis=0)
+        exact.flags.writeable = False
+        return Space(exact, self.metric)
+
+    @cached_property
+    def centre(self) -> np.ndarray:
+        """Medians of a sample: unlike the mean, one far outlier cannot drag them from the other rows."""
+        return np.median(self._sample().astype(np.float64), axis=0)
+
+    @cached_property
+    def scale(self) -> float:
+        """A power of two, so that it rounds nothing, which brings a typical value near 1."""
+        reach = np.abs(self._sample() - self.centre).max(axis=1)
+        farthest = max(self.exact.max() - self.centre.min(), self.centre.max() - self.exact.min())
+        typical = max(np.median(reach[reach > 0]) if reach.any() else farthest, farthest / _FARTHEST)
+        return float(2.0 ** -np.round(np.log2(typical))) if typical > 0 else 1.0
+
+    @cached_property
+    def fast(self) -> np.ndarray:
+        """(exact − centre) × scale in float32."""
+        return self.to_fast(self.exact)
+
+    def to_fast(self, rows: np.ndarray) -> np.ndarray:
+        fast = np.empty(rows.shape, np.float32)
+        map_tiles(_shift_and_scale, len(rows), 8192, rows, self.centre, self.scale, fast)
+        return fast
+
+    def to_metric(self, squared: np.ndarray) -> np.ndarray:
+        """The metric's distances, from squared Euclidean distances between `exact` rows."""
+        return np.sqrt(squared) if self.metric == "euclidean" else squared / 2
+
+    def _sample(self) -> np.ndarray:
+        return self.exact[:: max(1, len(self) // _CENTRE_SAMPLE)]
+
+
+def unit_rows(rows: np.ndarray, *, centre: bool) -> np.ndarray:
+    """Rows of length 1 in float64, with one more column that holds the rows with no direction."""
+    unit = np.zeros((len(rows), rows.shape[1] + 1))
+    body = unit[:, :-1]
+    body[:] = rows
+    if centre:
+        body -= body[:, :1].copy()  # makes a constant row exactly zero, which the mean alone may not
+        body -= body.mean(axis=1, keepdims=True)
+    unit[:, -1] = ~body.any(axis=1)
+    unit /= np.sqrt(np.einsum("ij,ij->i", unit, unit))[:, None]
+    return unit
+
+
+@inline
+def squared_distance(left: np.ndarray, i: int, right: np.ndarray, j: int) -> float:
+    """Between left[i] and right[j] in float64: the distance that settles every near-tie."""
+    total = 0.0
+    for column in range(left.shape[1]):
+        difference = np.float64(left[i, column]) - np.float64(right[j, column])
+        total += difference * difference
+    return total
+
+
+@kernel
+def _shift_and_scale(
+    start: int, stop: int, rows: np.ndarray, centre: np.ndarray, scale: float, out: np.ndarray
+) -> None:
+    for row in range(np.uint64(start), np.uint64(stop)):
+        for column in range(rows.shape[1]):
+            out[row, column] = (rows[row, column] - centre[column]) * scale
