@@ -1,0 +1,65 @@
+"""Everything that a comparison found, as plain data: enough to draw the report and to run it again."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+if TYPE_CHECKING:
+    from embedlens.findings import Findings
+    from embedlens.measures import Scores
+    from embedlens.reference import Reference
+
+
+@dataclass(frozen=True)
+class Layout:
+    """One panel: a method's layouts for every seed, or one layout from outside."""
+
+    coordinates: np.ndarray  # seeds × cells × 2, rows in input order
+    seeds: tuple[int, ...] = ()  # one for each of the above; empty if no seed applies (PCA, outside layouts)
+    method: str | None = None  # the recipe's name; None for an outside layout
+    settings: dict[str, Any] = field(default_factory=dict)  # as really used
+    source: str | None = None  # of an outside layout: a file name or an obsm key
+
+    @property
+    def verified(self) -> bool:
+        """Whether it is known to have been computed from the reference."""
+        return self.method is not None
+
+
+@dataclass(frozen=True)
+class Graph:
+    """The first columns of the shared neighbour graph, and what is known about it."""
+
+    indices: np.ndarray  # cells × (at most 15), nearest first, self excluded
+    recall: float
+    exact: bool
+    component_sizes: tuple[int, ...]  # of this graph, largest first
+    n_copies: int = 0  # cells that repeat an earlier cell's values
+
+
+@dataclass(frozen=True)
+class Record:
+    name: str  # of the data: a file name, never a path
+    reference: Reference  # X has no columns when the input was a graph alone
+    layouts: dict[str, Layout]
+    graph: Graph
+    scores: Scores
+    verdicts: pd.DataFrame
+    findings: Findings
+    annotations: pd.DataFrame  # a row a cell, indexed by id: categorical and numeric columns to colour by
+    genes: pd.DataFrame  # a row a cell: expression of the genes named with `color`; often no columns
+    labels: str | None = None  # a column of `annotations`
+    batch: str | None = None  # likewise
+    gaps: pd.DataFrame | None = None  # the gap test for every pair of labels
+    checks: pd.DataFrame | None = None  # answers for the pairs of groups that the user named
+    scored_against: str = ""  # what the scores' reference is, in a few words
+    pca_loss: pd.DataFrame | None = None  # against the features: the reference's own scores (measure, k, value)
+    options: dict[str, Any] = field(default_factory=dict)  # as asked for; JSON values
+    versions: dict[str, str] = field(default_factory=dict)
+    timings: dict[str, float] = field(default_factory=dict)  # seconds by stage
+    notes: tuple[str, ...] = ()  # decisions and caveats, beyond the reference's and the scores' own
+    command: str = ""  # runs it again; holds file names only
