@@ -1,0 +1,52 @@
+"""Sixteen floats at a time, for kernels.
+
+A `Lanes` value takes +, −, *, / and ** like a float, so a formula written once runs on floats, on NumPy
+arrays and in vector registers. It has one row for plain numbers and one row an axis for points; a single row
+is repeated to match. LLVM lowers it to whatever the processor offers, so no loop depends on being
+auto-vectorised. The functions here can be called from kernels only.
+"""
+
+from embedlens.numerics.simd.arithmetic import (
+    at_most,
+    clip,
+    count_bits,
+    dot,
+    exp2,
+    lowest_bit,
+    maximum,
+    minimum,
+    splat,
+    total,
+)
+from embedlens.numerics.simd.lanes import WIDTH, Lanes
+from embedlens.numerics.simd.memory import (
+    add_points,
+    gather_points,
+    load,
+    load_points,
+    repeat_point,
+    scatter_add_points,
+    store,
+)
+
+__all__ = [
+    "WIDTH",
+    "Lanes",
+    "add_points",
+    "at_most",
+    "clip",
+    "count_bits",
+    "dot",
+    "exp2",
+    "gather_points",
+    "load",
+    "load_points",
+    "lowest_bit",
+    "maximum",
+    "minimum",
+    "repeat_point",
+    "scatter_add_points",
+    "splat",
+    "store",
+    "total",
+]

@@ -1,0 +1,98 @@
+"""Moving `Lanes` to and from C-ordered float32 arrays. Nothing here checks bounds.
+
+`axes` is any tuple with one entry an axis: its length is part of its type, so a kernel that takes one is
+specialised on the number of dimensions.
+"""
+
+from llvmlite import ir
+from numba import float32, types
+
+from embedlens.numerics.simd.lanes import FLOAT, INT, WIDTH, LanesType, primitive, shuffle
+
+_INDEX = ir.IntType(64)
+
+
+def _if_float32(array: types.Type, result: types.Type) -> types.Type | None:
+    return (
+        result if isinstance(array, types.Array) and array.dtype == float32 and array.layout == "C" else None
+    )
+
+
+def _address(builder: ir.IRBuilder, data: ir.Value, row: ir.Value, stride: int, kind: ir.Type) -> ir.Value:
+    return builder.bitcast(builder.gep(data, [builder.mul(row, _INDEX(stride))]), kind.as_pointer())
+
+
+def _by_axis(builder: ir.IRBuilder, points: ir.Value) -> ir.Value:
+    dims = points.type.count // WIDTH
+    return shuffle(builder, points, (lane * dims + axis for axis in range(dims) for lane in range(WIDTH)))
+
+
+def _index(builder: ir.IRBuilder, indices: ir.Value, at: ir.Value, lane: int) -> ir.Value:
+    return builder.zext(builder.load(builder.gep(indices, [builder.add(at, _INDEX(lane))])), _INDEX)
+
+
+def _add_at(builder: ir.IRBuilder, data: ir.Value, row: ir.Value, dims: int, values: ir.Value) -> None:
+    address = _address(builder, data, row, dims, values.type)
+    builder.store(builder.fadd(builder.load(address, align=4), values), address, align=4)
+
+
+@primitive(lambda array, at: _if_float32(array, LanesType()))
+def load(builder: ir.IRBuilder, array: ir.Value, at: ir.Value) -> ir.Value:
+    """array.flat[at : at + WIDTH]"""
+    return builder.load(_address(builder, array, at, 1, ir.VectorType(FLOAT, WIDTH)), align=4)
+
+
+@primitive(lambda array, at, values: _if_float32(array, types.none))
+def store(builder: ir.IRBuilder, array: ir.Value, at: ir.Value, values: ir.Value) -> None:
+    """array.flat[at : at + WIDTH] = values"""
+    builder.store(values, _address(builder, array, at, 1, values.type), align=4)
+
+
+@primitive(lambda points, row, axes: _if_float32(points, LanesType(len(axes))))
+def load_points(builder: ir.IRBuilder, points: ir.Value, row: ir.Value, dims: int) -> ir.Value:
+    """points[row : row + WIDTH]"""
+    address = _address(builder, points, row, dims, ir.VectorType(FLOAT, WIDTH * dims))
+    return _by_axis(builder, builder.load(address, align=4))
+
+
+@primitive(lambda points, row, axes: _if_float32(points, LanesType(len(axes))))
+def repeat_point(builder: ir.IRBuilder, points: ir.Value, row: ir.Value, dims: int) -> ir.Value:
+    """points[row] in every lane"""
+    point = builder.load(_address(builder, points, row, dims, ir.VectorType(FLOAT, dims)), align=4)
+    return shuffle(builder, point, (axis for axis in range(dims) for _ in range(WIDTH)))
+
+
+@primitive(lambda points, indices, at, axes: _if_float32(points, LanesType(len(axes))))
+def gather_points(
+    builder: ir.IRBuilder, points: ir.Value, indices: ir.Value, at: ir.Value, dims: int
+) -> ir.Value:
+    """points[indices.flat[at : at + WIDTH]], for 32-bit indices"""
+    word, words = (ir.DoubleType(), dims // 2) if dims % 2 == 0 else (FLOAT, dims)  # two axes in one load
+    gathered = ir.VectorType(word, WIDTH * words)(ir.Undefined)
+    for lane in range(WIDTH):
+        point = _address(builder, points, _index(builder, indices, at, lane), dims, word)
+        for part in range(words):
+            value = builder.load(builder.gep(point, [INT(part)]), align=4)
+            gathered = builder.insert_element(gathered, value, INT(lane * words + part))
+    return _by_axis(builder, builder.bitcast(gathered, ir.VectorType(FLOAT, WIDTH * dims)))
+
+
+@primitive(lambda points, row, values: _if_float32(points, types.none))
+def add_points(builder: ir.IRBuilder, points: ir.Value, row: ir.Value, values: ir.Value) -> None:
+    """points[row : row + WIDTH] += values"""
+    dims = values.type.count // WIDTH
+    by_point = shuffle(
+        builder, values, (axis * WIDTH + lane for lane in range(WIDTH) for axis in range(dims))
+    )
+    _add_at(builder, points, row, dims, by_point)
+
+
+@primitive(lambda points, indices, at, values: _if_float32(points, types.none))
+def scatter_add_points(
+    builder: ir.IRBuilder, points: ir.Value, indices: ir.Value, at: ir.Value, values: ir.Value
+) -> None:
+    """points[indices.flat[at : at + WIDTH]] += values"""
+    dims = values.type.count // WIDTH
+    for lane in range(WIDTH):
+        point = shuffle(builder, values, range(lane, WIDTH * dims, WIDTH))
+        _add_at(builder, points, _index(builder, indices, at, lane), dims, point)
