@@ -1,0 +1,89 @@
+"""What to score, and the plain record of the result."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from embedlens.errors import InputError, check_choice, check_number
+from embedlens.measures.catalog import CATALOG
+
+DEFAULT_K = (15, 65)
+SCORE_ALL_UP_TO = 100_000
+SAMPLED_CELLS = 10_000
+PAIR_SELECTIONS = ("all", "within", "between")
+CONVENTIONS = ("usual", "published")
+
+
+@dataclass(frozen=True, eq=False)
+class ScoringOptions:
+    """k: neighbourhood sizes; each is lowered to what the data allows.
+    pairs: "all", "within" a label, "between" labels, or an m × 2 array of row numbers.
+    conventions: "published" counts a cell as its own neighbour in overlap, and squares distances for
+        Pearson and EMD.
+    sample: how many cells to score. None is all of them up to SCORE_ALL_UP_TO, and SAMPLED_CELLS above.
+    measures: names from CATALOG. Only the work that they need is done.
+    sample_seed: keys the draws of cells, pairs and triplets. It has nothing to do with layouts' seeds.
+    """
+
+    k: tuple[int, ...] = DEFAULT_K
+    pairs: Any = "all"
+    conventions: str = "usual"
+    sample: int | None = None
+    measures: tuple[str, ...] = tuple(CATALOG)
+    sample_seed: int = 0
+
+    def __post_init__(self) -> None:
+        sizes, measures = _as_tuple("k", self.k), _as_tuple("measures", self.measures)
+        for k in sizes:
+            check_number("k", k, 1, whole=True)
+        for measure in measures:
+            check_choice("measure", measure, CATALOG)
+        check_choice("conventions", self.conventions, CONVENTIONS)
+        check_number("sample_seed", self.sample_seed, 0, whole=True)
+        if self.sample is not None:
+            check_number("The number of cells to score", self.sample, 10, whole=True)
+        if isinstance(self.pairs, str):
+            check_choice("pair selection", self.pairs, PAIR_SELECTIONS)
+        object.__setattr__(self, "k", tuple(sorted({int(k) for k in sizes})))
+        object.__setattr__(self, "measures", tuple(name for name in CATALOG if name in measures))
+
+
+def _as_tuple(name: str, values: Any) -> tuple[Any, ...]:
+    values = tuple(values) if isinstance(values, Iterable) and not isinstance(values, str) else (values,)
+    if not values:
+        raise InputError(f"{name} is empty. Give at least one, or leave it out for the default.")
+    return values
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """table: a row for each layout, seed, measure and k (nullable integers). Columns: layout, seed, measure,
+        k, value, low, high (95% sampling interval; equal to the value when nothing was sampled), chance,
+        reference, metric, pairs, ties, n_scored, in_reference (the reference's own label accuracy).
+    deviations: a row for each row of `table`: what each fold of cells adds to the value. The difference of
+        two rows gives the paired interval.
+    cells: for each layout's first seed, a frame indexed by the row numbers of the scored cells, with columns
+        such as overlap_15, trustworthiness_15, triplet_accuracy, reliability and reliability_flag
+        ("dubious", "unclear" or "trustworthy").
+    labels: layout, label, measure, k, value (mean over seeds), in_reference, n_scored. Empty without labels.
+    curves: layout, k, rnx (mean over seeds), at about 100 values of k.
+    controls: a row a layout: layout, k, seed_overlap (neighbours that two seeds' pictures share; NaN for
+        one seed), pca_correlation (rank correlation of its distances with the PCA layout's).
+    samples: "cells" (scored rows) and, where they were needed, "pairs" (m × 2 rows), "pair_distances" (in
+        the reference), "curve_cells", "geodesic_sources" and "landmarks".
+    left_out: {measure: why it could not be given}.
+    notes: sentences on sampling, lowered k and disconnected graphs.
+    """
+
+    table: pd.DataFrame
+    deviations: np.ndarray
+    cells: dict[str, pd.DataFrame]
+    labels: pd.DataFrame
+    curves: pd.DataFrame
+    controls: pd.DataFrame
+    samples: dict[str, np.ndarray]
+    left_out: dict[str, str]
+    notes: list[str]
