@@ -66,7 +66,7 @@ class Check:
     a: str
     b: str
     gap: Gap
-    layouts: pd.DataFrame  # layout, connectivity, drawn ("apart", "touching", "overlapping"), agrees, seeds
+    layouts: pd.DataFrame  # layout, connectivity, drawn, misleads, seeds_agree, n_seeds
     sentence: str
 
     def __str__(self) -> str:

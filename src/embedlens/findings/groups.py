@@ -1,0 +1,113 @@
+"""Disjoint, named sets of cells, and the neighbour links between them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+from scipy.sparse.csgraph import connected_components
+
+from embedlens.errors import InputError
+from embedlens.numerics.random import generator
+
+K = 15  # neighbours a cell, in every claim check
+MIN_CELLS = 20  # a smaller set gets no verdict on its gaps, contacts or size
+NO_GROUP = -1
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Each cell is in one group or in none."""
+
+    names: list[str]
+    codes: np.ndarray  # for each cell, its group's place in `names`, or NO_GROUP
+
+    @classmethod
+    def of(cls, values: Any, n: int, what: str = "labels") -> "Groups":
+        """One group for each distinct value. Cells whose value is missing are in none."""
+        if np.ndim(values) != 1 or len(values) != n:
+            raise InputError(f"The {what} must be one value for each of {n:,} cells, not {np.shape(values)}.")
+        codes, names = pd.factorize(pd.Series(values), sort=True)
+        return cls([str(name) for name in names], codes.astype(np.int32))
+
+    @classmethod
+    def from_members(cls, members: Sequence[np.ndarray], n: int) -> "Groups":
+        codes = np.full(n, NO_GROUP, np.int32)
+        for code, rows in enumerate(members):
+            codes[rows] = code
+        return cls([str(code) for code in range(len(members))], codes)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def members(self) -> list[np.ndarray]:
+        """Each group's row numbers, ascending."""
+        return np.split(self.rows[np.argsort(self.codes[self.rows], kind="stable")], np.cumsum(self.sizes))[
+            :-1
+        ]
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """The cells that are in some group."""
+        return np.flatnonzero(self.codes != NO_GROUP).astype(np.int32)
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.codes[self.rows], minlength=len(self))
+
+    def largest(self, limit: int, min_cells: int) -> "Groups":
+        """At most `limit` groups, of at least `min_cells`, in their present order."""
+        by_size = np.argsort(-self.sizes, kind="stable")[:limit]
+        kept = np.sort(by_size[self.sizes[by_size] >= min_cells])
+        new_code = np.full(len(self) + 1, NO_GROUP, np.int32)
+        new_code[kept] = np.arange(len(kept))
+        return Groups([self.names[code] for code in kept], new_code[self.codes])
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        """Each cell's place among its group's members."""
+        places = np.zeros(len(self.codes), np.int32)
+        for rows in self.members:
+            places[rows] = np.arange(len(rows))
+        return places
+
+    def neighbors_within(self, code: int, indices: np.ndarray) -> np.ndarray:
+        """One group's own neighbour table: places among its members, and -1 for cells outside it."""
+        neighbors = indices.take(self.members[code], axis=0)
+        return np.where(self.codes.take(neighbors) == code, self.places.take(neighbors), -1)
+
+    def links(self, indices: np.ndarray) -> scipy.sparse.csr_array:
+        """How many neighbours the cells of each group (row) have in each other group (column)."""
+        own, theirs = self.codes[self.rows], self.codes.take(indices.take(self.rows, axis=0))
+        crossing = np.flatnonzero((theirs != own[:, None]) & (theirs != NO_GROUP))
+        ends = own[crossing // indices.shape[1]], theirs.take(crossing)
+        return scipy.sparse.csr_array((np.ones(len(crossing), np.int64), ends), shape=(len(self),) * 2)
+
+    def connectivity(self, indices: np.ndarray) -> scipy.sparse.csr_array:
+        """For each pair of groups: links in both directions, over 2k times the smaller group's size."""
+        links = self.links(indices)
+        both = (links + links.T).tocoo()
+        most = 2 * indices.shape[1] * np.minimum(self.sizes[both.row], self.sizes[both.col])
+        return scipy.sparse.csr_array((both.data / most, (both.row, both.col)), shape=both.shape)
+
+
+def thin(rows: np.ndarray, limit: int) -> np.ndarray:
+    """At most `limit` of the rows: always the same ones, in their order."""
+    if len(rows) <= limit:
+        return rows
+    return rows[np.sort(generator("claim sample").choice(len(rows), limit, replace=False))]
+
+
+def components(indices: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """Each row's connected component, in a neighbour table of which only the `kept` entries count."""
+    starts = np.concatenate([[0], np.cumsum(np.count_nonzero(kept, axis=1))])
+    graph = scipy.sparse.csr_array((np.ones(starts[-1]), indices[kept], starts), shape=(len(indices),) * 2)
+    return connected_components(graph, directed=False)[1]
+
+
+def distance_from_middle(points: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(points - np.median(points, axis=0), axis=1)
