@@ -4,7 +4,7 @@ import numpy as np
 
 from embedlens.neighbors.graph import Neighbors
 from embedlens.numerics.distinct import Distinct
-from embedlens.numerics.jit import kernel
+from embedlens.numerics.jit import lean
 from embedlens.numerics.space import squared_distance
 from embedlens.numerics.threads import map_tiles
 
@@ -43,7 +43,7 @@ def with_copies(
     return result
 
 
-@kernel
+@lean
 def _expand(
     start: int,
     stop: int,

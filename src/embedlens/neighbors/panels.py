@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from embedlens.numerics.jit import inline, kernel
-from embedlens.numerics.simd import WIDTH, Lanes, at_most, load, lowest_bit, minimum, splat, store
+from embedlens.numerics.jit import inline, lean
+from embedlens.numerics.simd import WIDTH, Lanes, keep_order, load, splat, store
 from embedlens.numerics.threads import map_tiles
 
 QUAD = 4  # rows measured against a panel at once: enough to keep the multipliers busy
@@ -24,13 +24,15 @@ def all_distances(points: np.ndarray, panels: np.ndarray) -> np.ndarray:
 
 
 def nearest_slot(points: np.ndarray, panels: np.ndarray) -> np.ndarray:
-    nearest = np.empty(len(points), np.int32)
+    """For each point, the slot of the panels that is nearest. Only the last panel may have padding."""
+    n_slots = int(np.isfinite(panels[:, 0]).sum())
 
-    def assign(start: int, stop: int) -> None:
-        _least_columns(all_distances(points[start:stop], panels), nearest[start:stop])
+    def assign(start: int, stop: int) -> np.ndarray:
+        distances = all_distances(points[start:stop], panels)
+        distances[:, n_slots:] = np.inf
+        return distances.argmin(axis=1)
 
-    map_tiles(assign, len(points), max(32, 2**17 // (len(panels) * WIDTH)))
-    return nearest
+    return np.concatenate(map_tiles(assign, len(points), max(32, 2**18 // n_slots))).astype(np.int32)
 
 
 @inline
@@ -46,15 +48,16 @@ def quad_distances(
     for column in range(columns):
         values = load(panels, (panel * columns + column) * WIDTH)
         gap_a, gap_b = values - points[np.uint64(a), column], values - points[np.uint64(b), column]
-        gap_c, gap_d = values - points[np.uint64(c), column], values - points[np.uint64(d), column]
         to_a += gap_a * gap_a
         to_b += gap_b * gap_b
+        keep_order()
+        gap_c, gap_d = values - points[np.uint64(c), column], values - points[np.uint64(d), column]
         to_c += gap_c * gap_c
         to_d += gap_d * gap_d
     return to_a, to_b, to_c, to_d
 
 
-@kernel
+@lean
 def pack_panels(start: int, stop: int, points: np.ndarray, slots: np.ndarray, panels: np.ndarray) -> None:
     for slot in range(start * WIDTH, stop * WIDTH):
         row = slots[slot] if slot < len(slots) else -1
@@ -62,7 +65,7 @@ def pack_panels(start: int, stop: int, points: np.ndarray, slots: np.ndarray, pa
             panels[slot // WIDTH, column, slot % WIDTH] = points[row, column] if row >= 0 else np.nan
 
 
-@kernel
+@lean
 def _fill_distances(points: np.ndarray, panels: np.ndarray, out: np.ndarray) -> None:
     last, width = len(points) - 1, out.shape[1]
     for panel in range(len(panels)):
@@ -71,21 +74,3 @@ def _fill_distances(points: np.ndarray, panels: np.ndarray, out: np.ndarray) -> 
             distances = quad_distances(points, row, b, c, d, panels, panel)
             for member in range(QUAD):
                 store(out, (row + member) * width + panel * WIDTH, distances[member])
-
-
-@kernel
-def _least_columns(distances: np.ndarray, out: np.ndarray) -> None:
-    width = distances.shape[1]
-    lanes = np.empty(WIDTH, np.float32)
-    for row in range(len(distances)):
-        least = splat(np.inf)
-        for at in range(row * width, (row + 1) * width, WIDTH):
-            least = minimum(load(distances, at), least)
-        store(lanes, 0, least)
-        for lane in range(WIDTH):
-            lanes[0] = min(lanes[0], lanes[lane])
-        for column in range(0, width, WIDTH):
-            hits = at_most(load(distances, row * width + column), lanes[0])
-            if hits:
-                out[row] = column + lowest_bit(hits)
-                break

@@ -11,14 +11,15 @@ import numpy as np
 
 from embedlens.neighbors.panels import QUAD, all_distances, nearest_slot, pack_panels, quad_distances
 from embedlens.neighbors.partition import Partition
-from embedlens.neighbors.shortlist import rank_exactly, rounding_error, thin
-from embedlens.numerics.jit import inline, kernel
+from embedlens.neighbors.shortlist import Shortlists, empty_shortlists, finish, tighten
+from embedlens.numerics.jit import inline, lean
 from embedlens.numerics.progress import Progress, silent
 from embedlens.numerics.simd import WIDTH, at_most, load, lowest_bit, store
+from embedlens.numerics.space import Space
 from embedlens.numerics.threads import map_tiles
 
 _BATCH = 128
-_PAIRS_A_TILE = 2**24  # at worst; keeps Ctrl-C prompt
+_PAIRS_A_TILE = 2**27  # at worst; keeps Ctrl-C prompt
 _UNBOUNDED = 1e38
 
 
@@ -27,21 +28,24 @@ class Queries(NamedTuple):
     points: np.ndarray  # in the partition's coordinates
     own_rows: np.ndarray  # the row that each query must not return, or −1
 
+    @staticmethod
+    def own(space: Space, points: np.ndarray, rows: np.ndarray | None) -> "Queries":
+        """Searched rows as queries; None is all of them."""
+        if rows is None:
+            return Queries(space.exact, points, np.arange(len(space), dtype=np.int32))
+        return Queries(space.take(rows).exact, points[rows], np.asarray(rows, np.int32))
+
 
 class Found(NamedTuple):
     indices: np.ndarray
     distances: np.ndarray  # Euclidean, between exact rows
 
 
-class _Shortlists(NamedTuple):
-    keys: np.ndarray  # batch × capacity, float32 squared distances
-    rows: np.ndarray
-    sizes: np.ndarray
-    limits: np.ndarray  # squared
-    radii: np.ndarray
-    noise: np.ndarray  # bound on what rounding the coordinates to float32 did to a distance
-    squared: np.ndarray  # scratch for rank_exactly
-    ranks: np.ndarray
+class _Scratch(NamedTuple):
+    packed: np.ndarray  # the batch's points as panels
+    to_centres: np.ndarray  # squared, for a quad of centres and then the home centre
+    visitors: np.ndarray
+    latest: np.ndarray  # a quad's distances to one panel
 
 
 def scan(
@@ -55,7 +59,7 @@ def scan(
     progress: Progress = silent,
 ) -> Found:
     """The k nearest rows of `data`, chosen in float64 among the `keep` nearest in the partition."""
-    n, keep = len(queries.points), max(k, keep)
+    n, columns = queries.points.shape
     centre_panels = regions.centre_panels()
     is_own = (queries.own_rows >= 0).all()
     homes = regions.region_of[queries.own_rows] if is_own else nearest_slot(queries.points, centre_panels)
@@ -64,17 +68,22 @@ def scan(
     found = Found(np.empty((n, k), np.int32), np.empty((n, k), np.float32))
 
     def search_batches(start: int, stop: int) -> None:
-        lists = _empty_shortlists(keep)
+        lists = empty_shortlists(data, queries.exact, _BATCH, max(k, keep), columns)
+        scratch = _empty_scratch(columns)
         batch_homes = homes[order[bounds[start:stop]]]
         between = all_distances(regions.centres[batch_homes], centre_panels)[:, : len(regions.centres)]
         tours = np.argsort(between, axis=1)
         gaps = np.sqrt(np.take_along_axis(between, tours, 1))
-        for batch, home, tour, gap in zip(range(start, stop), batch_homes, tours, gaps, strict=True):
+        for batch, tour, gap in zip(range(start, stop), tours, gaps, strict=True):
             members = order[bounds[batch] : bounds[batch + 1]]
-            _search_batch(regions, data, queries, members, home, tour, gap, reach, keep, lists, found)
+            pack_panels(0, -(-len(members) // WIDTH), queries.points, members, scratch.packed)
+            _tour(regions, queries, members, tour, gap, reach, lists, scratch)
+            finish(lists, members, *found)
         progress("neighbours", int(bounds[stop]), n)
 
-    map_tiles(search_batches, len(bounds) - 1, int(np.clip(_PAIRS_A_TILE * 8 // (_BATCH * len(data)), 1, 8)))
+    n_batches = len(bounds) - 1
+    batches_a_tile = min(8, _PAIRS_A_TILE // (_BATCH * len(data)), n_batches // 8)
+    map_tiles(search_batches, n_batches, max(1, batches_a_tile))
     return found
 
 
@@ -83,61 +92,38 @@ def _batch_bounds(sorted_homes: np.ndarray, most: int) -> np.ndarray:
     return np.append(np.flatnonzero(place_in_region % most == 0), len(sorted_homes))
 
 
-def _empty_shortlists(keep: int) -> _Shortlists:
-    capacity = 2 * keep + 6 * WIDTH
-    return _Shortlists(
-        np.empty((_BATCH, capacity), np.float32),
-        np.empty((_BATCH, capacity), np.int32),
-        np.empty(_BATCH, np.int64),
-        *np.zeros((3, _BATCH), np.float32),
-        np.empty(capacity),
-        np.empty(capacity, np.int64),
+def _empty_scratch(columns: int) -> _Scratch:
+    return _Scratch(
+        np.empty((_BATCH // WIDTH, columns, WIDTH), np.float32),
+        np.empty((QUAD + 1, _BATCH), np.float32),
+        np.empty(_BATCH + QUAD, np.uint64),
+        np.empty(QUAD * WIDTH, np.float32),
     )
 
 
-@kernel
-def _search_batch(
+@lean
+def _tour(
     regions: Partition,
-    data: np.ndarray,
     queries: Queries,
     members: np.ndarray,
-    home: int,
     tour: np.ndarray,
     gaps: np.ndarray,
     reach: float,
-    keep: int,
-    lists: _Shortlists,
-    found: Found,
+    lists: Shortlists,
+    scratch: _Scratch,
 ) -> None:
-    count, centres, columns = len(members), regions.centres, regions.centres.shape[1]
-    n_panels = -(-count // WIDTH)
-    packed = np.empty((n_panels, columns, WIDTH), np.float32)
-    pack_panels(np.int64(0), n_panels, queries.points, members, packed)
-    to_centres = np.empty((QUAD + 1, _BATCH), np.float32)  # squared; the last row is for the home centre
-    visitors = np.empty(_BATCH + QUAD, np.int64)
-    for panel in range(n_panels):
-        store(
-            to_centres,
-            QUAD * _BATCH + panel * WIDTH,
-            quad_distances(centres, home, home, home, home, packed, panel)[0],
-        )
+    """Fill the batch's shortlists. The tour starts at its home region; `gaps` are distances between centres."""
+    count, error, to_centres = len(members), lists.relative_error, scratch.to_centres
     _begin(queries.points, members, lists)
-    error = rounding_error(columns)
     horizon = np.inf
-
-    last = len(tour) - 1
     for stop in range(len(tour)):
         region, gap, turn = tour[stop], gaps[stop], stop % QUAD
         if stop % WIDTH == QUAD:
-            horizon = _horizon(to_centres[QUAD], lists.radii, count, reach) * (1 + 8 * np.sqrt(error))
+            horizon = _horizon(to_centres, lists.radii, count, reach) * (1 + 8 * np.sqrt(error))
         if gap > horizon:
             break
         if turn == 0:
-            b, c, d = tour[min(stop + 1, last)], tour[min(stop + 2, last)], tour[min(stop + 3, last)]
-            for panel in range(n_panels):
-                distances = quad_distances(centres, region, b, c, d, packed, panel)
-                for member in range(QUAD):
-                    store(to_centres, member * _BATCH + panel * WIDTH, distances[member])
+            _measure_centres(regions.centres, tour, stop, count, scratch)
         n_visitors = 0
         for at in range(0, count, WIDTH):
             to_region = load(to_centres, turn * _BATCH + at) * (1 - error)
@@ -146,29 +132,17 @@ def _search_batch(
             ball = radius + regions.radii[region]
             wanted = at_most(to_region, plane) & at_most(to_region, ball * ball)
             while wanted:
-                visitors[n_visitors] = at + lowest_bit(wanted)
+                scratch.visitors[n_visitors] = at + lowest_bit(wanted)
                 n_visitors += 1
                 wanted &= wanted - 1
         if n_visitors:
-            _visit(regions, region, data, queries, members, visitors, n_visitors, keep, lists)
-
-    for member in range(count):
-        _tighten(lists, member, keep, data, queries, members[member])
-        query, size = members[member], lists.sizes[member]
-        rank_exactly(
-            queries.exact, np.int64(query), data, lists.rows[member, :size], lists.squared, lists.ranks
-        )
-        for position in range(size):
-            rank = lists.ranks[position]
-            if rank < found.indices.shape[1]:
-                found.indices[query, rank] = lists.rows[member, position]
-                found.distances[query, rank] = np.sqrt(lists.squared[position])
+            _visit(regions, region, queries, members, n_visitors, lists, scratch)
 
 
 @inline
-def _begin(points: np.ndarray, members: np.ndarray, lists: _Shortlists) -> None:
+def _begin(points: np.ndarray, members: np.ndarray, lists: Shortlists) -> None:
     for member in range(len(members)):
-        squared_norm = np.float32(0)
+        squared_norm = 0.0
         for column in range(points.shape[1]):
             squared_norm += points[members[member], column] * points[members[member], column]
         lists.noise[member] = np.sqrt(squared_norm) * 2.0**-21 + 1e-18
@@ -176,11 +150,23 @@ def _begin(points: np.ndarray, members: np.ndarray, lists: _Shortlists) -> None:
 
 
 @inline
-def _horizon(to_home: np.ndarray, radii: np.ndarray, count: int, reach: float) -> float:
+def _measure_centres(centres: np.ndarray, tour: np.ndarray, stop: int, count: int, scratch: _Scratch) -> None:
+    last = len(tour) - 1
+    b, c, d = tour[min(stop + 1, last)], tour[min(stop + 2, last)], tour[min(stop + 3, last)]
+    for at in range(0, count, WIDTH):
+        distances = quad_distances(centres, tour[stop], b, c, d, scratch.packed, at // WIDTH)
+        for turn in range(QUAD):
+            store(scratch.to_centres, turn * _BATCH + at, distances[turn])
+        if stop == 0:
+            store(scratch.to_centres, QUAD * _BATCH + at, distances[0])
+
+
+@inline
+def _horizon(to_centres: np.ndarray, radii: np.ndarray, count: int, reach: float) -> float:
     """No query of the batch wants a region whose centre is farther than this from the home centre."""
     farthest = 0.0
     for member in range(count):
-        farthest = max(farthest, np.sqrt(to_home[member]) + reach * radii[member])
+        farthest = max(farthest, np.sqrt(to_centres[QUAD, member]) + reach * radii[member])
     return 2 * farthest
 
 
@@ -188,68 +174,43 @@ def _horizon(to_home: np.ndarray, radii: np.ndarray, count: int, reach: float) -
 def _visit(
     regions: Partition,
     region: int,
-    data: np.ndarray,
     queries: Queries,
     members: np.ndarray,
-    visitors: np.ndarray,
     n_visitors: int,
-    keep: int,
-    lists: _Shortlists,
+    lists: Shortlists,
+    scratch: _Scratch,
 ) -> None:
-    keys, rows, sizes, limits = lists.keys, lists.rows, lists.sizes, lists.limits
-    points, own_rows, panels, row_in_slot = (
-        queries.points,
-        queries.own_rows,
-        regions.panels,
-        regions.row_in_slot,
-    )
-    latest = np.empty(QUAD * WIDTH, np.float32)
+    """Add the region's rows that are within each visitor's limit to its shortlist."""
+    visitors, latest, limits, sizes = scratch.visitors, scratch.latest, lists.limits, lists.sizes
     for spare in range(QUAD):
         visitors[n_visitors + spare] = visitors[0]
-    crowded = keep + keep // 2 + WIDTH // 2
     for panel in range(regions.first_panel[region], regions.first_panel[region + 1]):
         for first in range(0, n_visitors, QUAD):
             a, b, c, d = visitors[first], visitors[first + 1], visitors[first + 2], visitors[first + 3]
-            to_a, to_b, to_c, to_d = quad_distances(
-                points, members[a], members[b], members[c], members[d], panels, panel
-            )
+            rows = np.int64(members[a]), np.int64(members[b]), np.int64(members[c]), np.int64(members[d])
+            to_a, to_b, to_c, to_d = quad_distances(queries.points, *rows, regions.panels, panel)
             hits = at_most(to_a, limits[a]) | at_most(to_b, limits[b]) << WIDTH
             hits |= at_most(to_c, limits[c]) << 2 * WIDTH | at_most(to_d, limits[d]) << 3 * WIDTH
             if n_visitors - first < QUAD:
                 hits &= (1 << (n_visitors - first) * WIDTH) - 1
             if not hits:
                 continue
-            store(latest, 0, to_a), store(latest, WIDTH, to_b)
-            store(latest, 2 * WIDTH, to_c), store(latest, 3 * WIDTH, to_d)
-            while hits:
-                hit = np.uint64(lowest_bit(hits))
-                hits &= hits - 1
-                member = np.uint64(visitors[np.uint64(first) + hit // np.uint64(WIDTH)])
-                row, size = (
-                    row_in_slot[np.uint64(panel * WIDTH) + hit % np.uint64(WIDTH)],
-                    np.uint64(sizes[member]),
-                )
-                keys[member, size], rows[member, size] = latest[hit], row
-                sizes[member] += row != own_rows[np.uint64(members[member])]
-            for visitor in range(first, min(first + QUAD, n_visitors)):
-                if sizes[visitors[visitor]] >= crowded:
-                    _tighten(lists, visitors[visitor], keep, data, queries, members[visitors[visitor]])
-
-
-@inline
-def _tighten(
-    lists: _Shortlists, member: int, keep: int, data: np.ndarray, queries: Queries, query: int
-) -> None:
-    keys, rows = lists.keys[member], lists.rows[member]
-    error = rounding_error(queries.points.shape[1])
-    size, limit = thin(keys, rows, lists.sizes[member], keep, error, lists.noise[member])
-    if size > 2 * keep + 3 * WIDTH:  # near-ties that float32 cannot separate
-        rank_exactly(queries.exact, np.int64(query), data, rows[:size], lists.squared, lists.ranks)
-        kept = 0
-        for position in range(size):
-            keys[kept], rows[kept] = keys[position], rows[position]
-            kept += lists.ranks[position] < keep
-        size = kept
-    lists.sizes[member] = size
-    lists.limits[member] = min(limit, lists.limits[member])
-    lists.radii[member] = np.sqrt(lists.limits[member])
+            store(latest, 0, to_a)
+            store(latest, WIDTH, to_b)
+            store(latest, 2 * WIDTH, to_c)
+            store(latest, 3 * WIDTH, to_d)
+            for turn in range(QUAD):
+                own_hits = hits >> turn * WIDTH & (1 << WIDTH) - 1
+                if not own_hits:
+                    continue
+                member = visitors[first + turn]
+                size, own_row = np.uint64(sizes[member]), queries.own_rows[members[member]]
+                while own_hits:
+                    lane = lowest_bit(own_hits)
+                    own_hits &= own_hits - 1
+                    row = regions.row_in_slot[np.uint64(panel * WIDTH + lane)]
+                    lists.keys[member, size], lists.rows[member, size] = latest[turn * WIDTH + lane], row
+                    size += np.uint64(row != own_row)
+                sizes[member] = size
+                if sizes[member] >= lists.crowded:
+                    tighten(lists, np.int64(member), members[member])

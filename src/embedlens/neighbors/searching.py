@@ -1,27 +1,25 @@
 """Choosing between exact and approximate search, and holding the approximate one to its recall."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from embedlens.errors import InputError, check_number
+from embedlens.neighbors.budget import SAMPLE_SIZE, Budget, calibrate, sketch
 from embedlens.neighbors.copies import with_copies
 from embedlens.neighbors.graph import Neighbors
 from embedlens.neighbors.partition import Partition, partition, region_count
 from embedlens.neighbors.scan import Found, Queries, scan
 from embedlens.numerics.distinct import distinct_rows
+from embedlens.numerics.pca import PCA
 from embedlens.numerics.progress import Progress, silent
-from embedlens.numerics.random import generator
 from embedlens.numerics.space import Space
 from embedlens.numerics.threads import use_threads
 
 MIN_RECALL = 0.99
 
-_AIM = 0.9935  # on the sample; the margin covers its sampling error
-_SAMPLE = 512
 _CHEAP_PRODUCTS = 5e9  # rows² × columns that a brute-force search does in about 0.1 core-seconds
 _FEW_COLUMNS = 8  # up to here, ruling regions out exactly is as fast as guessing
 
@@ -61,18 +59,10 @@ def search(
     rows = np.arange(len(space)) if rows is None else np.asarray(rows, np.int64)
     values, line = np.unique(distinct.inverse[rows], return_inverse=True)
     searcher = Searcher(space.take(distinct.first), exact)
-    found = searcher.among_themselves(min(k, len(distinct.first) - 1), values, progress)
+    wanted = None if len(values) == len(distinct.first) else values
+    found = searcher.among_themselves(min(k, len(distinct.first) - 1), wanted, progress)
     found = replace(found, indices=found.indices[line], distances=found.distances[line])
     return with_copies(found, space.exact, distinct, rows, k)
-
-
-@dataclass(frozen=True)
-class _Plan:
-    """How far to look."""
-
-    reach: float = 1.0
-    keep: int = 0
-    recall: float = 1.0
 
 
 class Searcher:
@@ -82,46 +72,72 @@ class Searcher:
         n, columns = space.exact.shape
         self.space = space
         is_cheap = columns <= _FEW_COLUMNS or n * n * columns <= _CHEAP_PRODUCTS
-        self.exact = n <= _SAMPLE or (is_cheap if exact is None else exact)
-        self._plans: dict[int, _Plan] = {}
+        self.exact = n <= SAMPLE_SIZE or (is_cheap if exact is None else exact)
+        self._budgets: dict[int, Budget] = {}
 
     def among_themselves(
         self, k: int, rows: np.ndarray | None = None, progress: Progress = silent
     ) -> Neighbors:
-        """The k nearest others of the searched rows themselves."""
-        queries = self._own(rows)
+        """The k nearest others of the searched rows, or only of `rows`."""
+        queries, data = self._own(rows), self.space.exact
+        n = len(queries.points)
         if k == 0:
-            return Neighbors(
-                np.empty((len(queries.points), 0), np.int32), np.empty((len(queries.points), 0), np.float32)
-            )
-        if self.exact and len(queries.points) <= 2 * region_count(len(self.space)):
-            return self._neighbors(scan(partition(self._points, 1), self.space.exact, queries, k), _Plan())
-        return self._search(queries, k, progress)
+            return Neighbors(np.empty((n, 0), np.int32), np.empty((n, 0), np.float32))
+        if self.exact:
+            too_few_to_repay_regions = n <= 2 * region_count(len(data))
+            regions = partition(self._points, 1) if too_few_to_repay_regions else self._regions
+            return self._neighbors(scan(regions, data, queries, k, progress=progress), 1.0)
+        budget = self._budget(k)
+        found = self._scan(queries, k, progress)
+        if rows is None:
+            on_sample = found.indices[budget.sample]
+        else:
+            on_sample = self._scan(self._own(budget.sample), k).indices
+        if budget.recall(on_sample) < MIN_RECALL and budget.reach < 1:
+            self._budgets[k] = budget.widened()
+            return self.among_themselves(k, rows, progress)
+        return self._neighbors(found, budget.recall(on_sample))
 
     def query(self, new: Space, k: int) -> Neighbors:
         """The k nearest searched rows of each new row."""
-        if new.exact.dtype != self.space.exact.dtype:
-            new = Space.of(new.exact.astype(np.float64))
-        points = self._project(self.space.to_fast(new.exact))
-        return self._search(Queries(new.exact, points, np.full(len(new), -1, np.int32)), k, silent)
-
-    def _search(self, queries: Queries, k: int, progress: Progress) -> Neighbors:
-        if k not in self._plans:
-            self._plans[k] = _Plan() if self.exact else self._calibrate(min(k, len(self.space) - 1))
-        plan = self._plans[k]
-        found = scan(
-            self._regions, self.space.exact, queries, k, reach=plan.reach, keep=plan.keep, progress=progress
+        queries = Queries(
+            new.exact, self._project(self.space.to_fast(new.exact)), np.full(len(new), -1, np.int32)
         )
-        return self._neighbors(found, plan)
+        if self.exact:
+            return self._neighbors(scan(self._regions, self.space.exact, queries, k), 1.0)
+        return self._neighbors(self._scan(queries, k), np.nan)
 
-    def _neighbors(self, found: Found, plan: _Plan) -> Neighbors:
-        distances = (
-            found.distances if self.space.metric == "euclidean" else self.space.to_metric(found.distances**2)
+    def _scan(self, queries: Queries, k: int, progress: Progress = silent) -> Found:
+        budget = self._budget(k)
+        return scan(
+            self._regions,
+            self.space.exact,
+            queries,
+            k,
+            reach=budget.reach,
+            keep=budget.keep,
+            progress=progress,
         )
-        return Neighbors(found.indices, distances, plan.recall, self.exact)
+
+    def _neighbors(self, found: Found, recall: float) -> Neighbors:
+        is_euclidean = self.space.metric == "euclidean"
+        distances = found.distances if is_euclidean else self.space.to_metric(found.distances**2)
+        return Neighbors(found.indices, distances, recall, self.exact)
+
+    def _budget(self, k: int) -> Budget:
+        if k not in self._budgets:
+            self._budgets[k] = calibrate(self.space, self._regions, self._points, min(k, len(self.space) - 1))
+        return self._budgets[k]
+
+    def _own(self, rows: np.ndarray | None) -> Queries:
+        return Queries.own(self.space, self._points, rows)
 
     def _project(self, points: np.ndarray) -> np.ndarray:
-        return points
+        return points if self._sketch is None else self._sketch.transform(points)
+
+    @cached_property
+    def _sketch(self) -> PCA | None:
+        return None if self.exact else sketch(self.space.fast)
 
     @cached_property
     def _points(self) -> np.ndarray:
@@ -130,36 +146,3 @@ class Searcher:
     @cached_property
     def _regions(self) -> Partition:
         return partition(self._points, region_count(len(self.space)))
-
-    def _own(self, rows: np.ndarray | None) -> Queries:
-        if rows is None:
-            return Queries(self.space.exact, self._points, np.arange(len(self.space), dtype=np.int32))
-        return Queries(self.space.take(rows).exact, self._points[rows], np.asarray(rows, np.int32))
-
-    def _calibrate(self, k: int) -> _Plan:
-        """Read the reach off a sample's true neighbours, then widen it until the sample's recall holds."""
-        sample = self._own(generator("recall sample").choice(len(self.space), _SAMPLE, replace=False))
-        truth = scan(self._regions.as_one_region(), self.space.exact, sample, k)
-        reach = float(
-            np.quantile(_reach_needed(self._regions, self._points, sample, truth.indices), _AIM - 0.003)
-        )
-        while True:
-            found = scan(self._regions, self.space.exact, sample, k, reach=reach)
-            recall = float((found.indices[:, :, None] == truth.indices[:, None, :]).any(axis=2).mean())
-            if recall >= _AIM or reach >= 1:
-                return _Plan(reach, 0, recall)
-            reach = min(1.0, 1.06 * reach + 0.002)
-
-
-def _reach_needed(
-    regions: Partition, points: np.ndarray, sample: Queries, neighbors: np.ndarray
-) -> np.ndarray:
-    """For each true neighbour, the least reach at which its region is certain to be visited."""
-    home = regions.centres[regions.region_of[sample.own_rows]][:, None]
-    across = regions.centres[regions.region_of[neighbors]] - home
-    gap = np.linalg.norm(across, axis=2)
-    to_plane = gap / 2 - np.einsum("qkc,qkc->qk", across, sample.points[:, None] - home) / np.maximum(
-        gap, 1e-30
-    )
-    radius = np.linalg.norm(points[neighbors[:, -1]] - sample.points, axis=1)
-    return np.clip(to_plane / np.maximum(radius, 1e-30)[:, None], 0, 1)

@@ -20,3 +20,16 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """Let kernels call a helper at no cost. It stays a plain function for Python callers."""
     return register_jitable(fastmath=_FAST_MATH, error_model="numpy", forceinline=True)(function)
+
+
+def lean(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A kernel that allocates nothing, and so counts no references."""
+    return numba.njit(
+        function,
+        nogil=True,
+        cache=True,
+        fastmath=_FAST_MATH,
+        error_model="numpy",
+        no_cfunc_wrapper=True,
+        _nrt=False,
+    )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from embedlens.errors import check_choice
-from embedlens.numerics.jit import inline, kernel
+from embedlens.numerics.jit import inline, lean
 from embedlens.numerics.matrix import as_matrix
 from embedlens.numerics.threads import map_tiles
 
@@ -98,7 +98,7 @@ def squared_distance(left: np.ndarray, i: int, right: np.ndarray, j: int) -> flo
     return total
 
 
-@kernel
+@lean
 def _shift_and_scale(
     start: int, stop: int, rows: np.ndarray, centre: np.ndarray, scale: float, out: np.ndarray
 ) -> None:

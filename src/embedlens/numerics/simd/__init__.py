@@ -18,7 +18,7 @@ from embedlens.numerics.simd.arithmetic import (
     splat,
     total,
 )
-from embedlens.numerics.simd.lanes import WIDTH, Lanes
+from embedlens.numerics.simd.lanes import WIDTH, Lanes, keep_order
 from embedlens.numerics.simd.memory import (
     add_points,
     gather_points,
@@ -39,6 +39,7 @@ __all__ = [
     "dot",
     "exp2",
     "gather_points",
+    "keep_order",
     "load",
     "load_points",
     "lowest_bit",

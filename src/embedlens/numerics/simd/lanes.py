@@ -76,3 +76,9 @@ def lowering(emit: Callable[..., ir.Value | None]) -> Callable[..., ir.Value]:
         return context.get_dummy_value() if emitted is None else emitted
 
     return lower
+
+
+@primitive(lambda: types.none)
+def keep_order(builder: ir.IRBuilder) -> None:
+    """Emits no instruction, but stops the compiler from starting later work early and running out of registers."""
+    builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
