@@ -1,6 +1,7 @@
 """Checks on the company that each label keeps: contact, burial, sharpening, batch mixing and size."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,10 +9,12 @@ from embedlens.findings.evidence import Claim, Evidence, Neighborhoods
 from embedlens.findings.groups import MIN_CELLS, NO_GROUP, Groups, distance_from_middle, thin
 from embedlens.findings.wording import percent, quoted
 
-CONTACT = 0.10  # a connectivity that reads as overlap
+CONTACT = 0.05  # a connectivity that reads as contact; islands that merely adjoin score under 0.03
+OVERLAP = 0.10
 CONTACT_RATIO = 3
 DISTINCT = 0.3  # share of a label's neighbours that are its own
-HIDDEN_RATIO = 0.6  # two equal groups drawn as one keep half their purity
+HIDDEN_RATIO = 0.6  # of that share is left in the layout
+HOST_SHARE = 0.3  # or one other label, far from it in the reference, supplies this share of its neighbours
 SHARPENING = 0.25
 PURITY_NOISE = 0.7  # over the root of the number of cells
 MIXING_CHANGE = 0.10
@@ -22,7 +25,7 @@ _SPREAD_SAMPLE = 1000
 
 
 def is_false_contact(drawn: float, true: float) -> bool:
-    return drawn > max(CONTACT, CONTACT_RATIO * true)
+    return drawn > max(CONTACT + 2 * true, CONTACT_RATIO * true)
 
 
 def false_contacts(evidence: Evidence, layout: Neighborhoods) -> Iterator[Claim]:
@@ -32,6 +35,7 @@ def false_contacts(evidence: Evidence, layout: Neighborhoods) -> Iterator[Claim]
         a, b, drawn = pairs.row[pair], pairs.col[pair], pairs.data[pair]
         true = evidence.reference.connectivity[a, b]
         if is_false_contact(drawn, true):
+            how = "overlapping" if drawn > OVERLAP else "in contact"
             truth = "they are hardly neighbours" if true < 0.02 else "they touch far less"
             yield Claim(
                 "false_contact",
@@ -39,44 +43,54 @@ def false_contacts(evidence: Evidence, layout: Neighborhoods) -> Iterator[Claim]
                 "connectivity",
                 true,
                 drawn,
-                min(1, 0.3 + 2 * (drawn - true)) * (1 - true / drawn) * evidence.weight(smaller[pair]),
-                f"draws {quoted(labels.names[a])} and {quoted(labels.names[b])} overlapping, but in the "
+                min(1, 0.1 + 2.5 * (drawn - true)) * (1 - true / drawn) * evidence.weight(smaller[pair]),
+                f"draws {quoted(labels.names[a])} and {quoted(labels.names[b])} {how}, but in the "
                 f"reference {truth} (connectivity {drawn:.2f} drawn, {true:.2f} in the reference).",
                 (labels.members[a], labels.members[b]),
+                confuses=frozenset((a, b)),
             )
 
 
 def hidden_groups(evidence: Evidence, layout: Neighborhoods) -> Iterator[Claim]:
     labels, true, drawn = evidence.labels, evidence.reference.purity, layout.purity
-    beyond_noise = true - drawn > PURITY_NOISE / np.sqrt(labels.sizes)
-    for code in np.flatnonzero((true >= DISTINCT) & (drawn < HIDDEN_RATIO * true) & beyond_noise):
-        around = labels.codes[layout.indices[thin(labels.members[code], _SPREAD_SAMPLE)]]
-        others = np.where(around == NO_GROUP, len(labels), around)[around != code]
-        host = np.bincount(others).argmax()
-        is_main_host = host < len(labels) and np.mean(others == host) > 0.5
-        where = quoted(labels.names[host]) if is_main_host else "other cells"
-        severity = min(1, 0.3 + true[code] - drawn[code])
-        action = "buries {} among {}" if drawn[code] < true[code] / 3 else "blends {} with {}"
-        yield _purity_claim(evidence, layout, code, "hidden_group", action, severity, where)
+    for code in np.flatnonzero((true >= DISTINCT) & (true - drawn > PURITY_NOISE / np.sqrt(labels.sizes))):
+        shares = layout.company(code)
+        host = int(shares.argmax())
+        # Two equal groups drawn as one each keep half their neighbours, however impure they were.
+        is_swamped = shares[host] > max(HOST_SHARE, CONTACT_RATIO * evidence.reference.company(code)[host])
+        if drawn[code] >= HIDDEN_RATIO * true[code] and not is_swamped:
+            continue
+        has_host = shares[host] > (1 - drawn[code]) / 2
+        where = quoted(labels.names[host]) if has_host else "other cells"
+        own = _sized(labels, code)
+        action = (
+            f"buries {own} among {where}" if drawn[code] < true[code] / 3 else f"blends {own} with {where}"
+        )
+        claim = _purity_claim(evidence, layout, code, "hidden_group", action, 0.2 + true[code] - drawn[code])
+        yield replace(claim, confuses=frozenset((code, host))) if has_host else claim
 
 
 def sharpened_groups(evidence: Evidence, layout: Neighborhoods) -> Iterator[Claim]:
-    gain = layout.purity - evidence.reference.purity
-    for code in np.flatnonzero(gain > np.maximum(SHARPENING, PURITY_NOISE / np.sqrt(evidence.labels.sizes))):
-        action = "makes {} look more distinct than it is"
+    labels, gain = evidence.labels, layout.purity - evidence.reference.purity
+    for code in np.flatnonzero(gain > np.maximum(SHARPENING, PURITY_NOISE / np.sqrt(labels.sizes))):
+        action = f"makes {_sized(labels, code)} look more distinct than it is"
         yield _purity_claim(evidence, layout, code, "sharpened_group", action, gain[code])
 
 
+def _sized(labels: Groups, code: int) -> str:
+    return f"{quoted(labels.names[code])} ({labels.sizes[code]:,} cells)"
+
+
 def _purity_claim(
-    evidence: Evidence, layout: Neighborhoods, code: int, kind: str, action: str, severity: float, *more: str
+    evidence: Evidence, layout: Neighborhoods, code: int, kind: str, action: str, harm: float
 ) -> Claim:
     name, rows = evidence.labels.names[code], evidence.labels.members[code]
     true, drawn = evidence.reference.purity[code], layout.purity[code]
     text = (
-        f"{action.format(f'{quoted(name)} ({len(rows):,} cells)', *more)}: {percent(drawn)} of its cells' "
-        f"neighbours share the label in the picture, {percent(true)} in the reference."
+        f"{action}: {percent(drawn)} of its cells' neighbours share the label in the picture, "
+        f"{percent(true)} in the reference."
     )
-    severity *= evidence.weight(len(rows))
+    severity = min(1, harm) * evidence.weight(len(rows))
     return Claim(kind, (name,), "same-label neighbours", true, drawn, severity, text, (rows,))
 
 
@@ -147,8 +161,8 @@ def size_errors(evidence: Evidence, true: np.ndarray, drawn: np.ndarray) -> Iter
                 was,
                 shown,
                 min(0.3, 0.1 * np.log10(error)) * evidence.weight(labels.sizes[code]),
-                f"draws {quoted(labels.names[code])} {error:.0f} times too {how}: it is {was:.2g} times as wide "
-                f"as {quoted(labels.names[typical])} in the reference, {shown:.2g} times in the picture.",
+                f"draws {quoted(labels.names[code])} {error:.0f} times too {how}: it is {was:.2g} times "
+                f"as wide as {quoted(labels.names[typical])} in the reference, {shown:.2g} in the picture.",
                 (labels.members[code],),
                 variant=how,
             )

@@ -10,12 +10,14 @@ import pandas as pd
 
 from embedlens.errors import InputError
 from embedlens.findings.gaps import Gaps
-from embedlens.findings.groups import MIN_CELLS, NO_GROUP, Groups, K
+from embedlens.findings.groups import MIN_CELLS, NO_GROUP, Groups, K, thin
 from embedlens.neighbors import search
 from embedlens.numerics.space import Space
 
 MIN_RARE_CELLS = 5  # the smallest label that can be found hidden or sharpened
 MAX_PAIRED_LABELS = 200  # the gap test of every pair grows with the square of this
+
+_COMPANY_SAMPLE = 2000
 
 # Two sets of row numbers -> a phrase on how their genes and counts differ, or "".
 Describe = Callable[[np.ndarray, np.ndarray], str]
@@ -45,6 +47,7 @@ class Claim:
     text: str  # continues "LAYOUT ..."
     cells: tuple[np.ndarray, ...]  # one set, or two
     variant: str = ""  # opposite errors of one kind are different claims
+    confuses: frozenset[int] | None = None  # two labels; claims of several kinds may describe one overlap
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,13 @@ class Neighborhoods:
         rows = self.labels.rows
         totals = np.bincount(self.labels.codes[rows], kin[rows], len(self.labels))
         return totals / (counted * self.labels.sizes)
+
+    def company(self, code: int) -> np.ndarray:
+        """Each other label's share of one label's nearest min(k, size − 1) neighbours."""
+        rows = thin(self.labels.members[code], _COMPANY_SAMPLE)
+        around = self.labels.codes[self.indices[rows, : len(rows) - 1]]
+        others = around[(around != code) & (around != NO_GROUP)]
+        return np.bincount(others, minlength=len(self.labels)) / around.size
 
     @cached_property
     def connectivity(self) -> Any:

@@ -66,14 +66,16 @@ def median_radius(space: Space, indices: np.ndarray, rows: np.ndarray) -> float:
     return float(np.median(radii(space, indices, thin(rows, _VALLEY_SAMPLE))))
 
 
-def _never_meet(groups: Groups, indices: np.ndarray, unlinked: np.ndarray) -> np.ndarray:
-    """Of the unlinked pairs, those whose sets each hold together, as do two nested rings."""
-    unlinked = unlinked & ~np.eye(len(groups), dtype=bool)
-    holds = np.zeros(len(groups), bool)
-    for code in np.flatnonzero(unlinked.any(axis=1)).tolist():
-        inside = groups.neighbors_within(code, indices)
-        holds[code] = np.bincount(components(inside, inside >= 0)).max() > len(inside) / 2
-    return unlinked & np.logical_and.outer(holds, holds)
+def _never_meet(groups: Groups, indices: np.ndarray, doubtful: np.ndarray) -> np.ndarray:
+    """Of the doubtful pairs, those that no chain of neighbours joins, such as two nested rings."""
+    if not np.triu(doubtful, 1).any():
+        return np.zeros_like(doubtful)
+    component = components(indices, np.ones(indices.shape, bool))
+    counts = [np.bincount(component[rows]) for rows in groups.members]
+    home = np.array([count.argmax() for count in counts])
+    # Many copies of each cell break the graph into crumbs, which says nothing of gaps.
+    holds_together = np.array([count.max() for count in counts]) > groups.sizes / 2
+    return doubtful & np.not_equal.outer(home, home) & np.logical_and.outer(holds_together, holds_together)
 
 
 def _valleys(groups: Groups, space: Space) -> np.ndarray:
@@ -129,7 +131,7 @@ def _histograms(places: np.ndarray) -> np.ndarray:
 
 
 def _lowest_dip(density: np.ndarray, reach: np.ndarray) -> np.ndarray:
-    """The least ratio, within `reach` of the middle, of a density to the lower of the peaks on either side."""
+    """The least ratio, within `reach` of the middle, of a density to the lower peak on either side."""
     left = np.maximum.accumulate(density, axis=-1)
     right = np.maximum.accumulate(density[..., ::-1], axis=-1)[..., ::-1]
     peak = np.minimum(left, right)
@@ -145,8 +147,9 @@ def _necks(groups: Groups, space: Space, indices: np.ndarray, connectivity: np.n
     wanted = (necks == 0) & (links >= _MIN_NECK_LINKS) & np.less.outer(order, order)
 
     def measure(small: int) -> None:
-        codes = groups.codes.take(indices.take(groups.members[small], axis=0))
-        inside = groups.neighbors_within(small, indices)
+        neighbors = indices.take(groups.members[small], axis=0)
+        codes = groups.codes.take(neighbors)
+        inside = np.where(codes == small, groups.places.take(neighbors), -1)
         # A cell with hardly a neighbour in its own set is mislabelled, not on its border.
         attached = (inside >= 0).mean(axis=1) >= 0.25
         spacing = median_radius(space, indices, groups.members[small])

@@ -75,11 +75,6 @@ class Groups:
             places[rows] = np.arange(len(rows))
         return places
 
-    def neighbors_within(self, code: int, indices: np.ndarray) -> np.ndarray:
-        """One group's own neighbour table: places among its members, and -1 for cells outside it."""
-        neighbors = indices.take(self.members[code], axis=0)
-        return np.where(self.codes.take(neighbors) == code, self.places.take(neighbors), -1)
-
     def links(self, indices: np.ndarray) -> scipy.sparse.csr_array:
         """How many neighbours the cells of each group (row) have in each other group (column)."""
         own, theirs = self.codes[self.rows], self.codes.take(indices.take(self.rows, axis=0))

@@ -1,13 +1,13 @@
 """Is the gap between these two groups real? For two that the user names, and for every pair of labels."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from embedlens.errors import InputError, check_choice
-from embedlens.findings.company import CONTACT, is_false_contact
+from embedlens.findings.company import OVERLAP, is_false_contact
 from embedlens.findings.differences import description
 from embedlens.findings.evidence import Describe, Evidence, Graph, Neighborhoods
 from embedlens.findings.gaps import Gaps
@@ -120,18 +120,21 @@ def _as_drawn(seeds: np.ndarray, reference: Neighborhoods, gap: Gap) -> dict[str
 
 def _reading(picture: Picture, reference: Neighborhoods, gap: Gap) -> dict[str, Any]:
     connectivity = Neighborhoods.in_layout(picture.given, reference).connectivity[0, 1]
-    if connectivity > CONTACT:
-        drawn, misleads = "overlapping", is_false_contact(connectivity, gap.connectivity)
+    first, second = (Islands.of(picture, rows, LABEL_ISLAND) for rows in reference.labels.members)
+    if connectivity > OVERLAP:
+        drawn = "overlapping"
     else:
-        first, second = (Islands.of(picture, rows, LABEL_ISLAND) for rows in reference.labels.members)
         is_apart = first.lie_apart_from(second) if first and second else connectivity == 0
         drawn = "apart" if is_apart else "side by side"
-        misleads = is_apart and is_false_gap(connectivity, gap)
+    misleads = gap.verdict != "too few cells" and (
+        is_false_gap(connectivity, gap)
+        if drawn == "apart"
+        else is_false_contact(connectivity, gap.connectivity)
+    )
     return {"connectivity": connectivity, "drawn": drawn, "misleads": bool(misleads)}
 
 
-def _drawn_sentences(table: pd.DataFrame) -> list[str]:
-    return [
-        f"They are drawn {drawn} in {listed(list(rows['layout']), len(rows))}{', which misleads' if misleads else ''}."
-        for (drawn, misleads), rows in table.groupby(["drawn", "misleads"], sort=False)
-    ]
+def _drawn_sentences(table: pd.DataFrame) -> Iterator[str]:
+    for (drawn, misleads), rows in table.groupby(["drawn", "misleads"], sort=False):
+        layouts = listed(list(rows["layout"]), len(rows))
+        yield f"They are drawn {drawn} in {layouts}{', which misleads' if misleads else ''}."

@@ -87,13 +87,20 @@ def fold(findings: list[Finding]) -> list[Finding]:
         return findings
     kinds = Counter(KINDS[found.claim.kind].lower() for found in findings)
     counts = listed([f"{kind} × {count}" for kind, count in kinds.most_common()], len(KINDS))
-    text = f"has {len(findings)} findings, as two linear axes seldom suffice ({counts}). At worst it {first.claim.text}"
-    return [replace(first, claim=replace(first.claim, kind="summary", severity=_SUMMARY_SEVERITY, text=text))]
+    text = f"has {len(findings)} findings ({counts}): two linear axes seldom suffice."
+    text += f" At worst it {first.claim.text}"
+    return [
+        replace(
+            first,
+            claim=replace(first.claim, kind="summary", severity=_SUMMARY_SEVERITY, text=text, confuses=None),
+        )
+    ]
 
 
 def rank(evidence: Evidence, findings: list[Finding]) -> tuple[pd.DataFrame, list[np.ndarray]]:
     """The table, worst first, and each row's cells."""
     seen, rows, cells = _Seen(), [], []
+    confused: set[frozenset[int]] = set()
     for found in sorted(findings, key=lambda found: (-found.severity, -sum(map(len, found.claim.cells)))):
         claim = found.claim
         cells.append(np.concatenate(claim.cells).astype(np.int32))
@@ -106,10 +113,12 @@ def rank(evidence: Evidence, findings: list[Finding]) -> tuple[pd.DataFrame, lis
                 "n_cells": len(cells[-1]),
                 "n_first": len(claim.cells[0]),
                 "severity": found.severity,
-                "repeat": seen.match_or_add(found) is not None,
+                "repeat": seen.match_or_add(found) is not None or claim.confuses in confused,
                 "sentence": _sentence(evidence, found),
             }
         )
+        if claim.confuses:
+            confused.add(claim.confuses)
     return pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS), cells
 
 
@@ -118,7 +127,6 @@ def _sentence(evidence: Evidence, found: Finding) -> str:
     if found.claim.kind in _TRUE_SPLITS:
         parts.append(description(evidence, *found.claim.cells))
     if found.n_seeds > 1:
-        parts.append(
-            f"Seen in {found.seeds_agree} of {found.n_seeds} seeds{', not the first' * (found.seed_index > 0)}."
-        )
+        caveat = ", not the first" if found.seed_index else ""
+        parts.append(f"Seen in {found.seeds_agree} of {found.n_seeds} seeds{caveat}.")
     return " ".join(filter(None, parts))

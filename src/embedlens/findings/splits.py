@@ -17,7 +17,7 @@ LOST_CONTACT = 0.1  # labels drawn apart keep at most this share of their connec
 
 
 class Split:
-    """The islands of one label (or of all cells), joined into the bodies that the reference holds together."""
+    """The islands of one label (or of all cells), joined into bodies where the reference has no gap."""
 
     def __init__(self, evidence: Evidence, label: str | None, islands: Islands) -> None:
         self.evidence, self.label, self.members = evidence, label, islands.members

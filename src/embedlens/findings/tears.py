@@ -46,8 +46,8 @@ def tears(
         stretch,
         min(0.9, 0.4 + 2 * len(cells) / len(points)),
         f"tears the data along {plural(len(seams), 'seam')}: {len(cells):,} cells "
-        f"({percent(len(cells) / len(points))}) have true neighbours on the far side, drawn {stretch:.0f} times "
-        "as far away as neighbours usually are.",
+        f"({percent(len(cells) / len(points))}) have true neighbours on the far side, drawn "
+        f"{stretch:.0f} times as far away as neighbours usually are.",
         (cells,),
     )
 
@@ -81,7 +81,7 @@ def _sparseness(evidence: Evidence, wanted: np.ndarray, sample: np.ndarray) -> n
 def _seams(
     indices: np.ndarray, torn: np.ndarray, short: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The two lips of each seam. A shore is a run of cells with torn links that lie together in both spaces."""
+    """The two lips of each seam. A shore is a run of cells with torn links, close in both spaces."""
     on_shore = torn.any(axis=1)
     shore = components(indices, short & on_shore[:, None] & on_shore.take(indices)).astype(np.int64)
     long_enough = np.bincount(shore)[shore] >= MIN_CELLS // 2

@@ -1,0 +1,91 @@
+"""How often the claim checks find planted errors, how often they cry wolf, and how long they take.
+
+python -m benchmarks.findings [planted] [tears] [alarms] [speed]
+"""
+
+import sys
+from itertools import product
+
+import numpy as np
+
+import embedlens as el
+from benchmarks import planted
+from benchmarks.data import load, simulated
+from benchmarks.harness import print_table, race
+from embedlens.datasets.synthetic import s_curve_with_hole, swiss_roll
+from embedlens.findings import check_claims, gap_table
+from embedlens.neighbors import search
+from embedlens.numerics.space import Space
+
+METHODS = ("tsne", "umap", "pacmap")
+DATA = ("zhengmix8eq", "pbmc3k", "cell_lines", "hipc_flow", "fashion50")
+MAX_CELLS = 5000
+PLANTS_A_LAYOUT = 10
+ROLLS = 100
+
+
+def planted_errors():
+    for name in DATA:
+        X, labels = load(name)
+        rng = np.random.default_rng(0)
+        rows = rng.permutation(len(X))[:MAX_CELLS]
+        scene = planted.Scene(X[rows], labels[rows])
+        layouts = [el.embed(scene.X, method) for method in METHODS] * PLANTS_A_LAYOUT
+        found = {plant: [scene.shows(plant(scene, Y, rng)) for Y in layouts] for plant in planted.LABELLED}
+        yield {"data": name} | {plant.__name__: _count(hits) for plant, hits in found.items()}
+
+
+def planted_tears():
+    for tear in planted.TEARS:
+        yield {"sheet": tear.__name__, "found": _count([planted.finds_tear(tear, s) for s in range(ROLLS)])}
+    for make in (swiss_roll, s_curve_with_hole):
+        sheets = (make(rng=seed) for seed in range(ROLLS))
+        alarms = [len(planted.Scene(X).findings(flat)) > 0 for X, flat in sheets]
+        yield {"sheet": f"{make.__name__}, whole", "found": _count(alarms)}
+
+
+def false_alarms():
+    """One Gaussian with random labels and batches: any finding at all counts."""
+    for columns in (2, 5, 10, 20, 50):
+        alarms = {method: [] for method in METHODS}
+        for n, n_labels, seed in product((300, 1000, 3000), (2, 4, 10), range(2)):
+            rng = np.random.default_rng([columns, n, n_labels, seed])
+            scene = planted.Scene(
+                rng.standard_normal((n, columns), np.float32), rng.integers(n_labels, size=n)
+            )
+            for method in METHODS:
+                table = scene.findings(el.embed(scene.X, method, rng=seed), batch=rng.integers(2, size=n))
+                alarms[method].append(len(table) > 0)
+        yield {"columns": columns} | {method: _count(raised) for method, raised in alarms.items()}
+
+
+def speed():
+    for n in (10_000, 70_000, 1_000_000):
+        yield {"cells": f"{n:,}"} | _seconds(*simulated(n))
+
+
+def _seconds(X, labels):
+    space, layouts = Space.of(X), {"umap": el.embed(X, "umap")}
+    neighbors, batch = search(space, 15), np.arange(len(X)) % 2
+    timings = race(
+        {
+            "30 labels, 2 batches (s)": lambda: check_claims(
+                space, neighbors, layouts, labels=labels, batch=batch
+            ),
+            "no labels (s)": lambda: check_claims(space, neighbors, layouts),
+            "gap table (s)": lambda: gap_table(space, neighbors, labels),
+        }
+    )
+    return {name: timing.seconds for name, timing in timings.items()}
+
+
+def _count(outcomes):
+    return f"{sum(outcomes)}/{len(outcomes)}"
+
+
+TABLES = {"planted": planted_errors, "tears": planted_tears, "alarms": false_alarms, "speed": speed}
+
+if __name__ == "__main__":
+    for table in sys.argv[1:] or TABLES:
+        print_table(TABLES[table]())
+        print()
