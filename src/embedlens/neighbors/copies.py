@@ -10,18 +10,23 @@ from embedlens.numerics.threads import map_tiles
 
 
 def with_copies(
-    among_distinct: Neighbors, exact: np.ndarray, distinct: Distinct, rows: np.ndarray, k: int
+    among_distinct: Neighbors, exact: np.ndarray, distinct: Distinct, rows: np.ndarray | None, k: int
 ) -> Neighbors:
-    """The k nearest others of `rows`. `among_distinct` has one line for each of them, in distinct numbering."""
+    """The k nearest others of `rows`, or of all rows.
+
+    `among_distinct` has a line for each distinct value among those rows, in order and in distinct numbering.
+    """
+    rows = np.arange(len(exact)) if rows is None else np.asarray(rows, np.int64)
+    lines = np.unique(distinct.inverse[rows], return_inverse=True)[1]
     next_copy = np.full(len(exact), -1, np.int32)
     by_value = np.argsort(distinct.inverse, kind="stable")
     same = distinct.inverse[by_value[1:]] == distinct.inverse[by_value[:-1]]
     next_copy[by_value[:-1][same]] = by_value[1:][same]
     # Each row's own value comes first, at distance 0.
     originals = distinct.first.astype(np.int32)[
-        np.column_stack([distinct.inverse[rows], among_distinct.indices])
+        np.column_stack([distinct.inverse[rows], among_distinct.indices[lines]])
     ]
-    distances = np.column_stack([np.zeros(len(rows), np.float32), among_distinct.distances])
+    distances = np.column_stack([np.zeros(len(rows), np.float32), among_distinct.distances[lines]])
     result = Neighbors(
         np.empty((len(rows), k), np.int32),
         np.empty((len(rows), k), np.float32),

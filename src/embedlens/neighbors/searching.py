@@ -1,6 +1,5 @@
 """Choosing between exact and approximate search, and holding the approximate one to its recall."""
 
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -56,12 +55,9 @@ def search(
     distinct = distinct_rows(space.exact)
     if not distinct.n_copies:
         return Searcher(space, exact).among_themselves(k, rows, progress)
-    rows = np.arange(len(space)) if rows is None else np.asarray(rows, np.int64)
-    values, line = np.unique(distinct.inverse[rows], return_inverse=True)
+    values = None if rows is None else np.unique(distinct.inverse[rows])
     searcher = Searcher(space.take(distinct.first), exact)
-    wanted = None if len(values) == len(distinct.first) else values
-    found = searcher.among_themselves(min(k, len(distinct.first) - 1), wanted, progress)
-    found = replace(found, indices=found.indices[line], distances=found.distances[line])
+    found = searcher.among_themselves(min(k, len(distinct.first) - 1), values, progress)
     return with_copies(found, space.exact, distinct, rows, k)
 
 

@@ -39,6 +39,10 @@ class Space:
     def __len__(self) -> int:
         return len(self.exact)
 
+    @property
+    def n_features(self) -> int:
+        return self.exact.shape[1] - (self.metric != "euclidean")
+
     def take(self, rows: np.ndarray) -> "Space":
         exact = self.exact.take(rows, axis=0)
         exact.flags.writeable = False

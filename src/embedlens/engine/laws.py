@@ -1,0 +1,133 @@
+"""Force laws: pure functions of squared distance, each beside its loss.
+
+`force(d2)` is the c in "the pair pushes cell i by c × (yᵢ − yⱼ)", so c = −2 × d loss / d d2, and attraction is
+negative. A law is a NamedTuple: numba specialises each kernel on its class, and runs `force` on sixteen pairs
+at once. `force` may use +, −, *, / and **.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numba.extending import overload
+
+from embedlens.numerics.jit import INLINE_OPTIONS, uncached
+
+
+class Law(Protocol):
+    def loss(self, d2: Any) -> Any: ...
+    def force(self, d2: Any) -> Any: ...
+
+
+class UmapAttraction(NamedTuple):
+    """−ln φ, with φ = 1 / (1 + a·d^2b) (McInnes, Healy and Melville 2018)."""
+
+    a: float
+    b: float
+
+    def loss(self, d2: Any) -> Any:
+        return np.log1p(self.a * d2**self.b)
+
+    def force(self, d2: Any) -> Any:
+        power = self.a * d2**self.b
+        return -2 * self.b * power / (d2 + d2 * power)
+
+
+class UmapRepulsion(NamedTuple):
+    """−ln(1 − φ). The softening keeps the force finite at d = 0, and is not part of the loss."""
+
+    a: float
+    b: float
+    softening: float = 0.001
+
+    def loss(self, d2: Any) -> Any:
+        return np.log1p(1 / (self.a * d2**self.b))
+
+    def force(self, d2: Any) -> Any:
+        return 2 * self.b / ((self.softening + d2) * (1 + self.a * d2**self.b))
+
+
+class TsneAttraction(NamedTuple):
+    """−ln κ, with κ = 1 / (1 + d²), halved as in openTSNE so that its learning rates apply."""
+
+    strength: float = 1.0
+
+    def loss(self, d2: Any) -> Any:
+        return self.strength * np.log1p(d2) / 2
+
+    def force(self, d2: Any) -> Any:
+        return -self.strength / (1 + d2)
+
+
+class PacmapAttraction(NamedTuple):
+    """D / (reach + D), with D = 1 + d² (Wang, Huang, Rudin and Shaposhnik 2021)."""
+
+    reach: float  # 10 for near pairs, 10,000 for mid-near pairs
+
+    def loss(self, d2: Any) -> Any:
+        return (1 + d2) / (self.reach + 1 + d2)
+
+    def force(self, d2: Any) -> Any:
+        denominator = self.reach + 1 + d2
+        return -2 * self.reach / (denominator * denominator)
+
+
+class PacmapRepulsion(NamedTuple):
+    """1 / (1 + D)."""
+
+    strength: float = 1.0
+
+    def loss(self, d2: Any) -> Any:
+        return self.strength / (2 + d2)
+
+    def force(self, d2: Any) -> Any:
+        return 2 * self.strength / ((2 + d2) * (2 + d2))
+
+
+class LocalmapAttraction(NamedTuple):
+    """PaCMAP's near force times radius / (2√D), which lets go of pairs that stay far apart."""
+
+    reach: float
+    radius: float
+
+    def loss(self, d2: Any) -> Any:
+        x = np.sqrt((1 + d2) / self.reach)
+        return self.radius / (2 * np.sqrt(self.reach)) * (x / (1 + x * x) + np.arctan(x))
+
+    def force(self, d2: Any) -> Any:
+        denominator = self.reach + 1 + d2
+        return -self.reach * self.radius * (1 + d2) ** -0.5 / (denominator * denominator)
+
+
+def force_of(law: Law, d2: Any) -> Any:
+    """`law.force(d2)`, in the form that kernels can call."""
+    return law.force(d2)
+
+
+@overload(force_of, strict=False, jit_options=INLINE_OPTIONS)
+def _compile_force(law: Any, d2: Any) -> Callable[..., Any]:
+    return law.instance_class.force
+
+
+def kernel_for(kernel: Callable[..., Any], law: Law) -> Callable[..., Any]:
+    """Keep users' own laws out of the disk cache, whose index would be unreadable without their module."""
+    return kernel if type(law).__module__ == __name__ else uncached(kernel, type(law))
+
+
+@cache
+def fit_umap_kernel(min_dist: float, spread: float) -> tuple[float, float]:
+    """The (a, b) whose φ best fits min(1, exp(−(d − min_dist) / spread)) at 300 points up to 3 × spread.
+
+    >>> np.round(fit_umap_kernel(0.1, 1.0), 3).tolist()
+    [1.577, 0.895]
+    """
+    d = np.linspace(0, 3, 300)[1:]  # in units of spread; both curves are 1 at d = 0
+    target = np.minimum(1, np.exp(min_dist / spread - d))
+    design = np.column_stack([np.ones_like(d), 2 * np.log(d)])
+    log_a_and_b = np.array([0.0, 1.0])
+    for _ in range(20):  # Gauss-Newton: importing scipy.optimize takes longer than a small layout
+        phi = 1 / (1 + np.exp(design @ log_a_and_b))
+        log_a_and_b += np.linalg.lstsq(design * (phi * (1 - phi))[:, None], phi - target)[0]
+    log_a, b = log_a_and_b.tolist()
+    return float(np.exp(log_a) / spread ** (2 * b)), b
