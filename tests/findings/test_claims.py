@@ -46,7 +46,7 @@ def test_planted_errors_are_found(blobs, plant):
 def test_a_false_split_names_its_two_sides(blobs):
     found = claims(blobs.X, {"cut": moved(blobs, right_of_a(blobs), [-30, 0])}, labels=blobs.labels)
     (row,) = found.table.itertuples()
-    assert (row.kind, row.groups, row.layout_value) == ("false_split", "A", 0)
+    assert (row.kind, row.groups, row.layout_value) == ("false_split", "A", pytest.approx(0, abs=0.01))
     assert "no gap is detected" in row.sentence
     sides = np.split(right_of_a(blobs)[found.cells[0]], [row.n_first])
     assert sorted(side.mean() for side in sides) == [0, 1]
@@ -58,6 +58,7 @@ def test_a_real_split_is_attributed_and_described(blobs):
     annotations = pd.DataFrame(
         {
             "barcode": np.arange(len(blobs.X)).astype(str),
+            "depth": rng.normal(size=len(blobs.X)) + 4 * (blobs.labels == "A"),
             "donor": rng.integers(4, size=len(blobs.X)),
             "sample": np.char.add(blobs.labels, rng.choice(list("123"), len(blobs.X))),
             "condition": np.where(blobs.labels == "A", "ctrl", "stim"),
@@ -70,7 +71,10 @@ def test_a_real_split_is_attributed_and_described(blobs):
         describe=lambda a, b: f"{blobs.labels[a[0]]} against {blobs.labels[b[0]]}.",
     )
     assert table[["kind", "groups", "severity"]].to_numpy().tolist() == [["real_split", "A", 0]]
-    assert "differ in condition (100% and 0% “stim”). B against A." in table["sentence"][0]
+    assert (
+        "differ in condition (100% against 0% “stim”), and in sample and depth. B against A."
+        in table["sentence"][0]
+    )
 
 
 def test_a_gap_between_two_labels_that_run_together_is_false(blobs):

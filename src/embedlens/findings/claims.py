@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,9 @@ from embedlens.numerics.progress import Progress, silent
 from embedlens.numerics.space import Space
 from embedlens.numerics.threads import parallel_map, use_threads
 
+_STAGE = "Checking claims"
+_SIDE_BY_SIDE = 200_000  # cells; past this, pictures take turns and share the threads, to save memory
+
 
 def check_claims(
     space: Space,
@@ -49,16 +53,15 @@ def check_claims(
     """
     with use_threads():
         evidence = Evidence.of(space, neighbors, labels, batch, annotations, describe)
-        checker = _Checker(evidence)
+        pictures = {name: list(Picture.each(seeds, len(space))) for name, seeds in layouts.items()}
+        claims = iter(
+            _Checker(evidence).check_all([p for seeds in pictures.values() for p in seeds], progress)
+        )
         found: list[Finding] = []
-        for done, (name, seeds) in enumerate(layouts.items()):
-            progress("Checking claims", done, len(layouts))
-            agreed = agree(
-                name, [list(checker.claims(picture)) for picture in Picture.each(seeds, len(space))]
-            )
+        for name, seeds in pictures.items():
+            agreed = agree(name, [next(claims) for _ in seeds])
             found += fold(agreed) if name in linear else agreed
         table, cells = rank(evidence, found)
-    progress("Checking claims", len(layouts), len(layouts))
     return Findings(table, cells, list(_notes(evidence, neighbors)))
 
 
@@ -69,12 +72,28 @@ class _Checker:
         self.evidence = evidence
         self.everything = np.arange(len(evidence.space), dtype=np.int32)
 
-    def claims(self, picture: Picture) -> Iterator[Claim]:
+    def check_all(self, pictures: list[Picture], progress: Progress) -> list[list[Claim]]:
+        done = count(1)
+
+        def check(picture: Picture) -> list[Claim]:
+            claims = list(self._claims(picture))
+            progress(_STAGE, next(done), len(pictures))
+            return claims
+
+        progress(_STAGE, 0, len(pictures))
+        if len(self.everything) > _SIDE_BY_SIDE:
+            return [check(picture) for picture in pictures]
+        return parallel_map(check, pictures)
+
+    def _claims(self, picture: Picture) -> Iterator[Claim]:
         evidence = self.evidence
+        if not evidence.labels:
+            yield from self._as_a_whole(picture)
+        if not evidence.labels and evidence.batches is None:
+            return
         layout = Neighborhoods.in_layout(picture.given, evidence.reference)
-        yield from (
-            self._by_label(picture, layout) if len(evidence.labels) else self._as_a_whole(picture, layout)
-        )
+        if evidence.labels:
+            yield from self._by_label(picture, layout)
         if evidence.batches is not None:
             drawn = company.batch_mixing(self._mixed_groups, evidence.batches, layout.indices)
             yield from company.mixing_errors(evidence, self._mixed_groups, self._true_mixing, drawn)
@@ -84,7 +103,7 @@ class _Checker:
         islands = parallel_map(lambda rows: Islands.of(picture, rows, LABEL_ISLAND), labels.members)
         for name, pieces in zip(labels.names, islands, strict=True):
             if len(pieces) > 1:
-                yield from Split(evidence, name, pieces).claims(layout.indices)
+                yield from Split(evidence, name, pieces).claims()
         if len(evidence.paired_labels) > 1:
             yield from false_gaps(evidence, layout, dict(zip(labels.names, islands, strict=True)))
         yield from company.false_contacts(evidence, layout)
@@ -94,11 +113,11 @@ class _Checker:
         drawn = company.spreads(labels, picture.points) * in_one_piece
         yield from company.size_errors(evidence, self._true_spreads, drawn)
 
-    def _as_a_whole(self, picture: Picture, layout: Neighborhoods) -> Iterator[Claim]:
+    def _as_a_whole(self, picture: Picture) -> Iterator[Claim]:
         islands = Islands.of(picture, self.everything, LAYOUT_ISLAND)
         split = Split(self.evidence, None, islands) if len(islands) > 1 else None
         if split:
-            yield from split.claims(layout.indices)
+            yield from split.claims()
         yield from tears(self.evidence, picture.points, lambda a, b: bool(split and split.has_judged(a, b)))
 
     @cached_property

@@ -53,7 +53,9 @@ def false_contacts(evidence: Evidence, layout: Neighborhoods) -> Iterator[Claim]
 
 def hidden_groups(evidence: Evidence, layout: Neighborhoods) -> Iterator[Claim]:
     labels, true, drawn = evidence.labels, evidence.reference.purity, layout.purity
-    for code in np.flatnonzero((true >= DISTINCT) & (true - drawn > PURITY_NOISE / np.sqrt(labels.sizes))):
+    for code in np.flatnonzero(
+        (true >= DISTINCT) & (true - drawn > PURITY_NOISE / np.sqrt(labels.sizes))
+    ).tolist():
         shares = layout.company(code)
         host = int(shares.argmax())
         # Two equal groups drawn as one each keep half their neighbours, however impure they were.
@@ -72,7 +74,7 @@ def hidden_groups(evidence: Evidence, layout: Neighborhoods) -> Iterator[Claim]:
 
 def sharpened_groups(evidence: Evidence, layout: Neighborhoods) -> Iterator[Claim]:
     labels, gain = evidence.labels, layout.purity - evidence.reference.purity
-    for code in np.flatnonzero(gain > np.maximum(SHARPENING, PURITY_NOISE / np.sqrt(labels.sizes))):
+    for code in np.flatnonzero(gain > np.maximum(SHARPENING, PURITY_NOISE / np.sqrt(labels.sizes))).tolist():
         action = f"makes {_sized(labels, code)} look more distinct than it is"
         yield _purity_claim(evidence, layout, code, "sharpened_group", action, gain[code])
 

@@ -6,44 +6,60 @@ import numpy as np
 
 from embedlens.findings.evidence import Evidence
 from embedlens.findings.groups import NO_GROUP, Groups, thin
-from embedlens.findings.wording import percent, quoted
+from embedlens.findings.wording import listed, percent, quoted
 
-EXPLAINS = 0.6  # least difference in an annotation's make-up (total variation) that accounts for a split
+EXPLAINS = 0.6  # an annotation accounts for a split if the two sides' make-up differs by this share
 
-_CELLS_A_VALUE = 10  # an annotation with more values than this allows tells any two sets apart
-_DESCRIBE_SAMPLE = 2000
+_CELLS_A_VALUE = 10  # with fewer, an annotation tells any two sets apart
+_PRICE_OF_VALUES = 0.05  # for each doubling: `condition` should beat a clustering that follows it
+_SAMPLE = 2000
 
 
-class Attribution(NamedTuple):
+class _Cause(NamedTuple):
     strength: float
-    phrase: str
+    name: str
+    make_up: str
 
 
 def attribution(evidence: Evidence, a: np.ndarray, b: np.ndarray) -> str:
-    """The annotation that best tells the sets apart, with their make-up; "" if none does."""
-    options = (_attribute(name, values, a, b) for name, values in evidence.annotations.items())
-    best = max(options, key=lambda option: option.strength, default=Attribution(0, ""))
-    return best.phrase if best.strength > 0 else ""
+    """A sentence on the annotations that tell the sets apart, the clearest first; "" if none does."""
+    candidates = [
+        *(_by_category(name, values, a, b) for name, values in evidence.categories.items()),
+        *(_by_number(name, values, a, b) for name, values in evidence.numbers.items()),
+    ]
+    causes = sorted(filter(None, candidates), key=lambda cause: -cause.strength)
+    if not causes:
+        return ""
+    others = f", and in {listed([cause.name for cause in causes[1:]], 2)}" if causes[1:] else ""
+    return f"They differ in {causes[0].name} ({causes[0].make_up}){others}."
 
 
 def description(evidence: Evidence, a: np.ndarray, b: np.ndarray) -> str:
     """How genes and counts differ, where the input has them."""
-    if evidence.describe is None:
-        return ""
-    return evidence.describe(thin(a, _DESCRIBE_SAMPLE), thin(b, _DESCRIBE_SAMPLE))
+    return evidence.describe(thin(a, _SAMPLE), thin(b, _SAMPLE)) if evidence.describe else ""
 
 
-def _attribute(name: str, values: Groups, a: np.ndarray, b: np.ndarray) -> Attribution:
+def _by_category(name: str, values: Groups, a: np.ndarray, b: np.ndarray) -> _Cause | None:
     known = [codes[codes != NO_GROUP] for codes in (values.codes[a], values.codes[b])]
     if len(known[0]) <= len(a) / 2 or len(known[1]) <= len(b) / 2:
-        return Attribution(0, "")
+        return None
     in_a, in_b = (np.bincount(codes, minlength=len(values)) / len(codes) for codes in known)
-    excess = in_a - in_b
-    difference = excess[excess > 0].sum()
-    present = np.count_nonzero(in_a + in_b)
-    if difference < EXPLAINS or present * _CELLS_A_VALUE > len(a) + len(b):
-        return Attribution(0, "")
-    # One value that tells them apart beats many that do, as in a finer clustering.
-    value = max(excess.argmax(), excess.argmin(), key=lambda code: abs(excess[code]))
-    make_up = f"{percent(in_a[value])} and {percent(in_b[value])} {quoted(values.names[value])}"
-    return Attribution(difference + abs(excess[value]), f"{name} ({make_up})")
+    difference = np.abs(in_a - in_b)
+    if difference.sum() / 2 < EXPLAINS or np.count_nonzero(in_a + in_b) * _CELLS_A_VALUE > len(a) + len(b):
+        return None
+    value = int(np.argmax(difference + 0.01 * (in_a > in_b)))  # of two values, name the first set's
+    strength = difference.sum() / 2 + difference[value] - _PRICE_OF_VALUES * np.log2(len(values))
+    make_up = f"{percent(in_a[value])} against {percent(in_b[value])} {quoted(values.names[value])}"
+    return _Cause(strength, name, make_up)
+
+
+def _by_number(name: str, values: np.ndarray, a: np.ndarray, b: np.ndarray) -> _Cause | None:
+    first, second = (side[np.isfinite(side)] for side in (values[a], values[b]))
+    if len(first) <= len(a) / 2 or len(second) <= len(b) / 2:
+        return None
+    medians = np.median(first), np.median(second)
+    halfway = sum(medians) / 2
+    difference = abs(np.mean(first > halfway) - np.mean(second > halfway))
+    if difference < EXPLAINS:
+        return None
+    return _Cause(difference, name, "median {:,.4g} against {:,.4g}".format(*medians))

@@ -1,7 +1,7 @@
 """What the checks share: the reference's side of each question, and the claim that a check returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -99,9 +99,9 @@ class Evidence:
     space: Space
     indices: np.ndarray
     all_labels: Groups  # empty without labels
-    batches: Groups | None = None
-    annotations: dict[str, Groups] = field(default_factory=dict)
-    describe: Describe | None = None
+    batches: Groups | None
+    annotations: pd.DataFrame
+    describe: Describe | None
 
     @classmethod
     def of(
@@ -116,21 +116,31 @@ class Evidence:
         n = len(space)
         if len(neighbors.indices) != n:
             raise InputError(f"Claim checks need the neighbours of all {n:,} cells.")
-        columns = {} if annotations is None else dict(annotations.items())
-        named = {
-            str(name): Groups.of(values, n, f"annotation {name!r}")
-            for name, values in columns.items()
-            if not pd.api.types.is_float_dtype(values)
-        }
-        batches = None if batch is None else Groups.of(batch, n, "batches")
+        if annotations is not None and len(annotations) != n:
+            raise InputError(f"The annotations must have a row for each of {n:,} cells.")
         return cls(
             space,
             np.ascontiguousarray(neighbors.indices[:, :K]),
             Groups.from_members([], n) if labels is None else Groups.of(labels, n),
-            batches,
-            named if batches is None else {**named, **({} if "batch" in named else {"batch": batches})},
+            None if batch is None else Groups.of(batch, n, "batches"),
+            pd.DataFrame() if annotations is None else annotations,
             describe,
         )
+
+    @cached_property
+    def categories(self) -> dict[str, Groups]:
+        """The annotations that are not numbers, and the batches unless they are among them."""
+        columns = self.annotations.select_dtypes(exclude="number").items()
+        named = {str(name): Groups.of(values, len(values)) for name, values in columns}
+        batches = self.batches
+        if batches is None or any(np.array_equal(batches.codes, other.codes) for other in named.values()):
+            return named
+        return {"batch": batches, **named}
+
+    @cached_property
+    def numbers(self) -> dict[str, np.ndarray]:
+        columns = self.annotations.select_dtypes("number").items()
+        return {str(name): values.to_numpy(float, na_value=np.nan) for name, values in columns}
 
     @cached_property
     def labels(self) -> Groups:

@@ -37,7 +37,7 @@ class Gaps:
     @classmethod
     def between(cls, groups: Groups, space: Space, indices: np.ndarray) -> "Gaps":
         connectivity = groups.connectivity(indices).toarray()
-        valley = _valleys(groups, space)
+        valley = valleys(groups, space.exact)
         neck = _necks(groups, space, indices, connectivity)
         few_links = connectivity < FEW_LINKS
         rules = {
@@ -78,10 +78,10 @@ def _never_meet(groups: Groups, indices: np.ndarray, doubtful: np.ndarray) -> np
     return doubtful & np.not_equal.outer(home, home) & np.logical_and.outer(holds_together, holds_together)
 
 
-def _valleys(groups: Groups, space: Space) -> np.ndarray:
+def valleys(groups: Groups, points: np.ndarray) -> np.ndarray:
     """How far the density of each pair's cells dips, along the line between the two centroids."""
-    samples = [_valley_sample(space, rows) for rows in groups.members]
-    centroids = np.array([space.exact[rows].mean(axis=0, dtype=np.float64) for rows in samples])
+    samples = [_valley_sample(points, rows) for rows in groups.members]
+    centroids = np.array([points[rows].mean(axis=0, dtype=np.float64) for rows in samples])
     codes = range(len(groups))
 
     def project(a: int) -> np.ndarray:
@@ -89,7 +89,7 @@ def _valleys(groups: Groups, space: Space) -> np.ndarray:
         lines = centroids - centroids[a]
         lengths = np.linalg.norm(lines, axis=1, keepdims=True)
         lines /= np.where(lengths > 0, lengths, 1)
-        offsets = space.exact[samples[a]] - centroids[a]
+        offsets = points[samples[a]] - centroids[a]
         # Cells pull their own centroid their way, which in many dimensions digs a valley in a small sample.
         own_pull = np.vdot(offsets, offsets) / len(offsets) / max(1, len(offsets) - 1)
         shift = np.minimum(own_pull / np.where(lengths > 0, lengths, 1), lengths / 2)
@@ -116,9 +116,9 @@ def _valleys(groups: Groups, space: Space) -> np.ndarray:
     return _lowest_dip(one_side + one_side.transpose(1, 0, 2)[..., ::-1], apart / bandwidth / 2)
 
 
-def _valley_sample(space: Space, members: np.ndarray) -> np.ndarray:
+def _valley_sample(points: np.ndarray, members: np.ndarray) -> np.ndarray:
     rows = thin(members, _VALLEY_SAMPLE)
-    distances = distance_from_middle(space.exact[rows].astype(np.float64))
+    distances = distance_from_middle(points[rows].astype(np.float64))
     return rows[distances <= (_FAR_OUTLIER * np.median(distances) or np.inf)]
 
 

@@ -98,7 +98,7 @@ def _named_rows(evidence: Evidence, name: str) -> np.ndarray:
         return labels.members[labels.names.index(name)]
     matches = {
         f"{column}={value}": values.members[code]
-        for column, values in evidence.annotations.items()
+        for column, values in evidence.categories.items()
         for code, value in enumerate(values.names)
         if name in (value, f"{column}={value}")
     }

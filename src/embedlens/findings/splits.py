@@ -7,7 +7,7 @@ from scipy.sparse.csgraph import connected_components
 
 from embedlens.findings.differences import attribution
 from embedlens.findings.evidence import Claim, Evidence, Neighborhoods
-from embedlens.findings.gaps import Gaps
+from embedlens.findings.gaps import Gaps, valleys
 from embedlens.findings.groups import NO_GROUP, Groups
 from embedlens.findings.islands import LABEL_ISLAND, Islands
 from embedlens.findings.record import Gap
@@ -23,19 +23,18 @@ class Split:
         self.evidence, self.label, self.members = evidence, label, islands.members
         self.islands = Groups.from_members(self.members, len(evidence.space))
         self.gaps = Gaps.between(self.islands, evidence.space, evidence.indices)
+        self.drawn_valley = valleys(self.islands, islands.picture.points)
         joined = self.gaps.verdict == "continuous"
         self.body_of = connected_components(joined, directed=False)[1]
         bodies = [np.flatnonzero(self.body_of == body) for body in range(self.body_of.max() + 1)]
         self.bodies = sorted(bodies, key=lambda body: -self.islands.sizes[body].sum())
 
-    def claims(self, layout: np.ndarray) -> Iterator[Claim]:
-        """`layout` is the layout's neighbour table."""
-        drawn = self.islands.connectivity(layout).toarray()
+    def claims(self) -> Iterator[Claim]:
         for number, body in enumerate(self.bodies):
             if len(body) > 1:
-                yield self._false_split(body, drawn)
+                yield self._false_split(body)
             if number > 0:
-                claim = self._true_split(body, self.bodies[:number], drawn)
+                claim = self._true_split(body, self.bodies[:number])
                 if claim.kind == "real_split" or len(claim.cells[0]) >= LABEL_ISLAND * len(self.islands.rows):
                     yield claim
 
@@ -46,7 +45,7 @@ class Split:
             return False
         return self.body_of[first] == self.body_of[second] or self.gaps.verdict[first, second] == "separate"
 
-    def _false_split(self, body: np.ndarray, drawn: np.ndarray) -> Claim:
+    def _false_split(self, body: np.ndarray) -> Claim:
         a, b = max(
             ((a, b) for a in body for b in body if a < b and self.gaps.verdict[a, b] == "continuous"),
             key=lambda pair: self.islands.sizes[list(pair)].min(),
@@ -62,11 +61,11 @@ class Split:
         first, rest = self.members[a], self._cells(body[body != a])
         severity = (0.6 + 0.8 * min(len(first), len(rest)) / len(cells)) * self.evidence.weight(len(cells))
         if len(body) == 2 and (cause := attribution(self.evidence, first, rest)):
-            text += f" They do differ in {cause}."
-            severity /= 2
-        return self._claim("false_split", gap, drawn[a, b], severity, text, (first, rest))
+            text += f" {cause}"
+            severity /= 2  # the picture exaggerates a difference, rather than inventing one
+        return self._claim("false_split", (a, b), severity, text, (first, rest))
 
-    def _true_split(self, body: np.ndarray, larger: list[np.ndarray], drawn: np.ndarray) -> Claim:
+    def _true_split(self, body: np.ndarray, larger: list[np.ndarray]) -> Claim:
         """Judge a body by the least clear of its gaps to the larger ones."""
         a, b = max(
             ((a, b) for a in body for b in np.concatenate(larger)),
@@ -86,16 +85,18 @@ class Split:
             judgement = "where the reference shows neither a clear gap nor a continuum"
         text = f"{what}, {judgement} ({gap_values(gap)})."
         if cause := attribution(self.evidence, own, other):
-            text += f" They differ in {cause}."
+            text += f" {cause}"
         kind, severity = ("real_split", 0) if is_real else ("unclear_split", 0.05)
-        return self._claim(kind, gap, drawn[a, b], severity, text, (own, other))
+        return self._claim(kind, (a, b), severity, text, (own, other))
 
     def _cells(self, islands: np.ndarray) -> np.ndarray:
         return np.concatenate([self.members[island] for island in islands])
 
-    def _claim(self, kind: str, gap: Gap, drawn: float, severity: float, text: str, cells: tuple) -> Claim:
+    def _claim(self, kind: str, pair: tuple[int, int], severity: float, text: str, cells: tuple) -> Claim:
         groups = () if self.label is None else (self.label,)
-        return Claim(kind, groups, "connectivity", gap.connectivity, drawn, severity, text, cells)
+        return Claim(
+            kind, groups, "valley", self.gaps.valley[pair], self.drawn_valley[pair], severity, text, cells
+        )
 
 
 def is_false_gap(drawn: float, gap: Gap) -> bool:

@@ -82,7 +82,7 @@ def _seams(
     indices: np.ndarray, torn: np.ndarray, short: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The two lips of each seam. A shore is a run of cells with torn links, close in both spaces."""
-    on_shore = torn.any(axis=1)
+    on_shore = np.count_nonzero(torn, axis=1) > 0
     shore = components(indices, short & on_shore[:, None] & on_shore.take(indices)).astype(np.int64)
     long_enough = np.bincount(shore)[shore] >= MIN_CELLS // 2
     near, column = np.nonzero(torn & long_enough[:, None] & long_enough.take(indices))
