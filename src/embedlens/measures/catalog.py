@@ -18,7 +18,7 @@ CATALOG = {
         "Neighbour overlap",
         "local",
         True,
-        "The share of each cell's k nearest neighbours in the reference that are also its k nearest in the layout.",
+        "The share of each cell's k true neighbours that are also its k nearest in the layout.",
         "It does not show where the lost neighbours went, or how groups are arranged.",
         needs_features=False,
     ),
@@ -49,7 +49,7 @@ CATALOG = {
         "Rank error of drawn neighbours (MRRE)",
         "local",
         False,
-        "How far the ranks of the layout's k neighbours are from their true ranks, the nearest counting most.",
+        "How far the k drawn neighbours' ranks are from their true ranks, the nearest counting most.",
         "It does not see true neighbours that were torn away.",
     ),
     "mrre_missing": Measure(
@@ -92,7 +92,7 @@ CATALOG = {
         "Scale-normalised stress",
         "global",
         False,
-        "The relative error of the layout's distances after the best uniform rescaling (with the root taken).",
+        "The relative error of the layout's distances after the best uniform rescaling.",
         "Long distances dominate it, and even a random layout scores far below 1.",
     ),
     "emd": Measure(
@@ -100,7 +100,7 @@ CATALOG = {
         "global",
         False,
         "How much the histogram of layout distances differs from that of the reference.",
-        "It cannot see which cell is which: shuffling the cells leaves it unchanged. It never decides a verdict.",
+        "It cannot see which cell is which, so it never decides a verdict.",
     ),
     "geodesic_correlation": Measure(
         "Geodesic correlation",
@@ -123,7 +123,7 @@ CATALOG = {
         "labels",
         True,
         "How often the vote of a cell's k layout neighbours gives its own label.",
-        "Large labels dominate it, and beating the reference's own accuracy means groups look cleaner than they are.",
+        "Large labels dominate it. Above the reference's own accuracy, groups look cleaner than they are.",
         needs_features=False,
     ),
     "centroid_correlation": Measure(

@@ -50,6 +50,26 @@ class ScoringOptions:
         object.__setattr__(self, "k", tuple(sorted({int(k) for k in sizes})))
         object.__setattr__(self, "measures", tuple(name for name in CATALOG if name in measures))
 
+    def check(self, n_cells: int, *, has_labels: bool) -> None:
+        """Refuse a pair selection that this data cannot serve."""
+        if isinstance(self.pairs, str):
+            if self.pairs != "all" and not has_labels:
+                raise InputError(
+                    f"Pairs {self.pairs!r} labels need labels. Name a label column, or use 'all'."
+                )
+            return
+        pairs = np.asarray(self.pairs)
+        if pairs.ndim != 2 or pairs.shape[1] != 2 or len(pairs) < 3 or pairs.dtype.kind not in "iu":
+            raise InputError(
+                f"A list of pairs needs 3 or more rows of two row numbers; got {pairs.dtype} {pairs.shape}."
+            )
+        bad = ((pairs < 0) | (pairs >= n_cells)).any(axis=1) | (pairs[:, 0] == pairs[:, 1])
+        if bad.any():
+            raise InputError(
+                f"A pair must name two different rows from 0 to {n_cells - 1:,}. {bad.sum():,} do(es) not, "
+                f"the first being {pairs[bad.argmax()].tolist()}."
+            )
+
 
 def _as_tuple(name: str, values: Any) -> tuple[Any, ...]:
     values = tuple(values) if isinstance(values, Iterable) and not isinstance(values, str) else (values,)
@@ -68,10 +88,10 @@ class Scores:
     cells: for each layout's first seed, a frame indexed by the row numbers of the scored cells, with columns
         such as overlap_15, trustworthiness_15, triplet_accuracy, reliability and reliability_flag
         ("dubious", "unclear" or "trustworthy").
-    labels: layout, label, measure, k, value (mean over seeds), in_reference, n_scored. Empty without labels.
+    labels: for first seeds: layout, label, measure, k, value, in_reference, n_scored. Empty without labels.
     curves: layout, k, rnx (mean over seeds), at about 100 values of k.
     controls: a row a layout: layout, k, seed_overlap (neighbours that two seeds' pictures share; NaN for
-        one seed), pca_correlation (rank correlation of its distances with the PCA layout's).
+        one seed), pca_correlation (rank correlation of its distances with the PCA layout's), dubious_share.
     samples: "cells" (scored rows) and, where they were needed, "pairs" (m × 2 rows), "pair_distances" (in
         the reference), "curve_cells", "geodesic_sources" and "landmarks".
     left_out: {measure: why it could not be given}.

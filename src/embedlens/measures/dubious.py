@@ -1,0 +1,109 @@
+"""scDEED's reliability score of each cell, flagged against data with no structure.
+
+List a cell's layout distances to the nearer half of the data, in their true order, and correlate them with
+its smallest layout distances in rising order. A fixed sample of landmarks stands for the data.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from embedlens.measures.estimates import mean, over_cells, without_interval
+from embedlens.measures.family import Result, UnavailableError, by_tiles, label_means
+from embedlens.measures.setting import Picture, Setting
+from embedlens.neighbors.panels import all_distances, pack
+from embedlens.numerics.pca import pca
+from embedlens.numerics.space import Space
+
+LANDMARKS = 256
+NULL_CELLS = 1000
+NULL_QUANTILES = (0.05, 0.95)
+FLAGS = ("dubious", "unclear", "trustworthy")
+_FEWEST_CELLS = 8
+
+
+class Reliability:
+    measures = ("reliability",)
+
+    def __init__(self, setting: Setting, pictures: list[Picture]) -> None:
+        if setting.n < _FEWEST_CELLS:
+            raise UnavailableError(f"it needs at least {_FEWEST_CELLS} cells")
+        self._setting, rng = setting, setting.rng("reliability")
+        self._scorer = _Scorer(setting.space, setting.cells, rng)
+        setting.samples["landmarks"] = self._scorer.landmarks
+        self._bounds = _null_bounds(setting.space, rng)
+        if self._bounds is None:
+            setting.notes.append("Cells get no reliability flag: its null needs at least 3 features.")
+
+    def score(self, picture: Picture) -> Iterator[Result]:
+        setting, values = self._setting, self._scorer.score(picture.space)
+        by_cell = {"reliability": values}
+        if self._bounds is not None:
+            codes = (values >= self._bounds[0]).astype(int) + (values > self._bounds[1])
+            by_cell["reliability_flag"] = pd.Categorical.from_codes(codes, FLAGS)
+        # All cells share the landmarks, so resampling cells would understate the error.
+        statistic, n_landmarks = mean(values), len(self._scorer.landmarks)
+        is_complete = n_landmarks == setting.n
+        yield Result(
+            "reliability",
+            None,
+            over_cells(statistic, setting.share) if is_complete else without_interval(statistic.value),
+            0.0,
+            len(values),
+            "nearer half of all cells" if is_complete else f"nearer half of {n_landmarks} landmarks",
+            by_cell=by_cell,
+            by_label=partial(label_means, setting, values),
+        )
+
+
+class _Scorer:
+    def __init__(self, space: Space, cells: np.ndarray, rng: np.random.Generator) -> None:
+        self.landmarks = np.sort(rng.choice(len(space), min(len(space), LANDMARKS), replace=False))
+        self._cells, self._half = cells, len(self.landmarks) // 2
+        self._own = np.full(len(space), len(self.landmarks))
+        self._own[self.landmarks] = np.arange(len(self.landmarks))
+        self._order = self._by_tiles(space, self._nearer_half)
+
+    def score(self, layout: Space) -> np.ndarray:
+        return self._by_tiles(layout, self._correlate, self._order)
+
+    def _by_tiles(self, space: Space, function: Callable[..., np.ndarray], *tables: np.ndarray) -> np.ndarray:
+        panels = pack(space.fast, self.landmarks)
+
+        def on_tile(cells: np.ndarray, *parts: np.ndarray) -> np.ndarray:
+            squared = all_distances(space.fast[cells], panels)[:, : len(self.landmarks)]
+            is_landmark = np.flatnonzero(self._own[cells] < len(self.landmarks))
+            squared[is_landmark, self._own[cells[is_landmark]]] = np.inf
+            return function(squared, *parts)
+
+        return by_tiles(on_tile, self._cells, *tables, width=LANDMARKS)
+
+    def _nearer_half(self, squared: np.ndarray) -> np.ndarray:
+        # The landmark's number rides in the low bits, so a plain sort breaks ties by row.
+        keys = squared.view(np.uint32).astype(np.uint64) << np.uint64(8) | np.arange(
+            squared.shape[1], dtype=np.uint64
+        )
+        return np.sort(keys)[:, : self._half].astype(np.uint8)
+
+    def _correlate(self, squared: np.ndarray, order: np.ndarray) -> np.ndarray:
+        listed = np.sqrt(np.take_along_axis(squared, order, axis=1))
+        rising = np.sqrt(np.sort(squared)[:, : self._half])
+        is_same = (listed == rising).all(axis=1)
+        for side in listed, rising:
+            side -= side.mean(axis=1, keepdims=True)
+        product = partial(np.einsum, "ij,ij->i")
+        lengths = np.sqrt(product(listed, listed).astype(np.float64) * product(rising, rising))
+        return np.where(is_same, 1, np.clip(product(listed, rising) / np.where(lengths, lengths, 1), -1, 1))
+
+
+def _null_bounds(space: Space, rng: np.random.Generator) -> np.ndarray | None:
+    """Quantiles of the score for features that are standardised, shuffled one by one, and laid out by PCA."""
+    rows = space.fast[rng.choice(len(space), min(len(space), NULL_CELLS), replace=False)].astype(np.float64)
+    rows = rows[:, np.ptp(rows, axis=0) > 0]
+    if rows.shape[1] < 3:
+        return None
+    null = Space.of(rng.permuted(rows / rows.std(axis=0), axis=0).astype(np.float32))
+    values = _Scorer(null, np.arange(len(null)), rng).score(Space.of(pca(null.exact, 2).scores))
+    return np.quantile(values, NULL_QUANTILES)

@@ -1,0 +1,141 @@
+"""Exact ranks of chosen rows among all rows, with no n × n matrix."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from embedlens.measures.rank_kernels import (
+    Collected,
+    Scratch,
+    Targets,
+    aim,
+    collect,
+    count_crowd,
+    count_nearer,
+)
+from embedlens.neighbors.panels import QUAD, pack
+from embedlens.neighbors.partition import partition, region_count
+from embedlens.numerics.distinct import distinct_rows
+from embedlens.numerics.progress import Progress, silent
+from embedlens.numerics.simd import WIDTH
+from embedlens.numerics.space import Space
+from embedlens.numerics.threads import map_tiles, tiles
+
+_BATCH = 64  # queries that share one reading of the data
+_ROOM = 2048  # panels that a query collects before they are counted
+_CROWD = 128  # this many copies of a row are counted at one stroke
+_PRODUCTS_A_TILE = 2**31  # about 0.1 s, which keeps Ctrl-C prompt
+
+
+class Ranker:
+    """Ranks by float64 distance and then by row number. The nearest other row has rank 1."""
+
+    def __init__(self, space: Space, n_queries: int) -> None:
+        self._space = space
+        self._crowds = _crowds(space.exact)
+        is_listed = np.ones(len(space), bool)
+        for crowd in self._crowds:
+            is_listed[crowd] = False
+        listed = np.flatnonzero(is_listed).astype(np.int32)
+        # Cutting the data finer pays only while the queries outnumber the regions by far.
+        n_regions = min(region_count(len(listed)), n_queries // 16 + 1)
+        regions = partition(space.fast[listed] if self._crowds else space.fast, n_regions)
+        self._region_of = regions.region_of[np.cumsum(is_listed) - 1]
+        self._panels, self._row_in_slot = regions.panels, listed[regions.row_in_slot]
+        self._first_panel = np.unique(regions.first_panel).astype(np.int64)
+        self._boxes = _boxes(regions.panels, self._first_panel)
+        self._grain = space.scale**2 / 4 if _is_whole(space.exact) else 0.0
+
+    def ranks(
+        self, rows: np.ndarray, tables: Sequence[np.ndarray], progress: Progress = silent
+    ) -> list[np.ndarray]:
+        """For each table, the rank of table[i, j] as seen from rows[i]. One pass serves all the tables."""
+        order = np.argsort(self._region_of[rows], kind="stable")
+        results = [np.empty(table.shape, np.int32) for table in tables]
+        edges = np.cumsum([0, *(table.shape[1] for table in tables)])
+
+        def rank_tile(start: int, stop: int) -> None:
+            lines = order[start:stop]
+            wanted = np.concatenate([table[lines] for table in tables], axis=1, dtype=np.int32)
+            found = self._rank(rows[lines].astype(np.int32), wanted)
+            for result, left, right in zip(results, edges, edges[1:], strict=False):
+                result[lines] = found[:, left:right]
+            progress("exact ranks", stop, len(rows))
+
+        work = len(self._space) * (self._space.exact.shape[1] + 8) + 500 * int(edges[-1])
+        batches = np.clip(_PRODUCTS_A_TILE // (work * _BATCH), 1, len(rows) // (8 * _BATCH) + 1)
+        map_tiles(rank_tile, len(rows), int(batches) * _BATCH)
+        return results
+
+    def _rank(self, queries: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        """Overwrite the rows in `wanted` with their ranks."""
+        space = self._space
+        targets, collected, scratch = self._buffers(wanted.shape[1])
+        slot_of = np.zeros(len(space), np.uint32)
+        masks, visitors = np.empty(_BATCH, np.int64), np.empty(_BATCH + QUAD, np.uint32)
+        points = space.fast[queries]
+        noise = np.linalg.norm(points.astype(np.float64), axis=1) * 2.0**-22 + 1e-17
+        regions = self._panels, self._first_panel, self._boxes
+        for start, stop in tiles(len(queries), _BATCH):
+            batch, slots = queries[start:stop], wanted[start:stop]
+            aim(space.exact, space.scale, batch, noise[start:stop], slots, slot_of, targets)
+            group = 0
+            while group < len(self._boxes):
+                group = collect(
+                    group, *regions, points[start:stop], targets.reach, masks, visitors, collected, _ROOM
+                )
+                count_nearer(space.exact, self._row_in_slot, self._grain, batch, targets, collected, scratch)
+            for crowd in self._crowds:
+                count_crowd(space.exact, batch, targets, crowd)
+            slots[:] = targets.ranks.take(slots)
+        return wanted
+
+    def _buffers(self, width: int) -> tuple[Targets, Collected, Scratch]:
+        shape = _BATCH, width
+        targets = Targets(
+            np.empty(_BATCH, np.int64),
+            np.empty(shape, np.int32),
+            np.empty(shape),
+            *np.empty((2, *shape), np.float32),
+            np.empty(_BATCH, np.float32),
+            np.empty(shape, np.int32),
+        )
+        largest_group = np.diff(self._first_panel[::WIDTH], append=self._first_panel[-1]).max()
+        panels = int(min(_ROOM + largest_group, len(self._panels)) + 1) | 1  # odd: lines share no cache set
+        collected = Collected(
+            np.zeros(_BATCH, np.int64),
+            np.empty((_BATCH, panels), np.int32),
+            np.empty((_BATCH, panels * WIDTH), np.float32),
+        )
+        bins, entries = min(4096, 256 + 8 * width, len(self._space)) + WIDTH, (panels + 1) * WIDTH
+        scratch = Scratch(
+            *np.zeros((3, bins), np.uint32),
+            *np.empty((2, width), np.uint32),
+            *np.empty((2, entries), np.uint32),
+            np.empty(entries, np.float32),
+            np.empty(entries, np.int32),
+            np.empty(entries),
+        )
+        return targets, collected, scratch
+
+
+def _crowds(exact: np.ndarray) -> list[np.ndarray]:
+    """The later copies of each row that has many."""
+    value_of = distinct_rows(exact).inverse
+    crowded = np.flatnonzero(np.bincount(value_of)[value_of] > _CROWD).astype(np.int32)
+    crowded = crowded[np.argsort(value_of[crowded], kind="stable")]
+    starts = np.flatnonzero(np.diff(value_of[crowded], prepend=-1))
+    return [crowd[1:] for crowd in np.split(crowded, starts)[1:]]
+
+
+def _boxes(panels: np.ndarray, first_panel: np.ndarray) -> np.ndarray:
+    """Each region's least and greatest values, as groups × columns × 2 × WIDTH. Padding is NaN."""
+    corners = [
+        pack(extreme.reduce(extreme.reduceat(panels, first_panel[:-1]), 2), np.arange(len(first_panel) - 1))
+        for extreme in (np.fmin, np.fmax)
+    ]
+    return np.stack(corners, axis=2)
+
+
+def _is_whole(exact: np.ndarray) -> bool:
+    return all((exact[a:b] == np.rint(exact[a:b])).all() for a, b in tiles(len(exact), 1024))
