@@ -44,12 +44,17 @@ def pca(X: Any, n_components: int) -> PCA:
     X = scipy.sparse.csr_array(X) if scipy.sparse.issparse(X) else np.asarray(X)
     n, columns = X.shape
     n_components = min(n_components, n, columns)
-    if columns <= min(WIDEST_SCATTER, 2 * n):
+    if fits_scatter(n, columns):
         return streamed_pca(lambda function: [function(X)], n_components)
     with use_threads():
         is_short = n <= WIDEST_SCATTER and (n <= 512 or not is_really_sparse(X))
         axes = _axes_from_row_products(X, n_components) if is_short else _axes_by_iteration(X, n_components)
     return replace(axes, scores=axes.transform(X))
+
+
+def fits_scatter(n: int, columns: int) -> bool:
+    """Whether `streamed_pca` is the cheap way for a matrix of this shape."""
+    return columns <= min(WIDEST_SCATTER, 2 * n)
 
 
 def streamed_pca(map_chunks: MapChunks, n_components: int) -> PCA:

@@ -1,0 +1,23 @@
+"""Files and objects in, joined by cell id; outputs out, whole or not at all."""
+
+from embedlens.io.annotated import write_annotated
+from embedlens.io.annotations import Annotations, annotate
+from embedlens.io.columns import find_column
+from embedlens.io.dataset import Dataset
+from embedlens.io.layouts import read_layout, read_pairs, stored_layouts
+from embedlens.io.matrices import in_memory
+from embedlens.io.sources import CELLS_IN, read
+
+__all__ = [
+    "CELLS_IN",
+    "Annotations",
+    "Dataset",
+    "annotate",
+    "find_column",
+    "in_memory",
+    "read",
+    "read_layout",
+    "read_pairs",
+    "stored_layouts",
+    "write_annotated",
+]

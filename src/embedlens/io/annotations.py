@@ -1,0 +1,168 @@
+"""Labels, batches and other columns to colour the cells by."""
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from embedlens.errors import InputError, check_choice
+from embedlens.io import columns
+from embedlens.io.dataset import Dataset, some
+from embedlens.io.evidence import are_whole
+from embedlens.io.joining import Joined, is_path, join
+
+MAX_CATEGORIES = 1000  # a column of text with more is not offered as a colour
+
+
+@dataclass(frozen=True)
+class Annotations:
+    table: pd.DataFrame  # a row a cell, indexed by id; categorical and numeric columns; NaN where missing
+    labels: str | None  # a categorical column of the table
+    batch: str | None
+    notes: tuple[str, ...]
+
+
+def annotate(dataset: Dataset, *, metadata: Any = None, labels: Any = None, batch: Any = None) -> Annotations:
+    """The data's own annotations and those of `metadata`, a file or a DataFrame.
+
+    `labels` and `batch` each name a column or a file, or are an array or a Series.
+    """
+    known = {str(name): values.reset_index(drop=True) for name, values in dataset.obs.items()}
+    typed_in = set(known) if dataset.origin == "table" and dataset.paths else set()
+    notes: list[str] = []
+
+    def add(joined: Joined, new: dict[str, pd.Series]) -> None:
+        notes.extend(joined.notes)
+        if len(joined.missing):
+            notes.append(f"{len(joined.missing):,} cell(s) are not in {joined.name}: {some(joined.missing)}.")
+        if replaced := [name for name in new if name in known]:
+            notes.append(f"{joined.name} replaces the data's own {some(replaced)}.")
+        known.update(new)
+        typed_in.update(new if joined.is_file else ())
+
+    def choose(source: Any, role: str) -> str | None:
+        if source is None:
+            return None
+        if isinstance(source, str) and (name := columns.find_column(known, source)) is not None:
+            return name
+        if (
+            isinstance(source, str)
+            and not os.path.isfile(source)
+            and not re.search(r"\.(.sv|txt|gz|xlsx|npy)$", source)
+        ):  # noqa: PTH113
+            if not known:
+                raise InputError(
+                    f"There is no column {source!r}: the data has no annotations. Add them with --metadata."
+                )
+            check_choice(f"column for the {role}", source, list(known))
+        joined = join(source, f"The {role}", dataset)
+        name, values = _only_column(joined, role)
+        is_own = name in known and known[name].astype(object).equals(values.astype(object))
+        while name in known and not is_own and not is_path(source):
+            name = f"{name} (given)"
+        add(joined, {} if is_own else {name: values})
+        return name
+
+    if metadata is not None:
+        joined = join(metadata, "The metadata", dataset)
+        add(joined, dict(joined.columns.items()))
+    chosen = {"labels": choose(labels, "labels"), "batch": choose(batch, "batch")}
+    table = {}
+    for name, values in known.items():
+        column = _as_groups(values, name) if name in chosen.values() else _as_colour(values, name)
+        if isinstance(column, pd.Categorical) and name in typed_in:
+            column = _merge_spellings(column, name, notes)
+        if column is not None:
+            table[name] = column
+    for name in filter(None, dict.fromkeys(chosen.values())):
+        if n_missing := pd.isna(table[name]).sum():
+            notes.append(
+                f"{n_missing:,} cell(s) have no {name!r}: they are shown apart and left out of its scores."
+            )
+    return Annotations(
+        pd.DataFrame(table, index=dataset.obs.index), chosen["labels"], chosen["batch"], tuple(notes)
+    )
+
+
+def _only_column(joined: Joined, role: str) -> tuple[str, pd.Series]:
+    frame = joined.columns
+    names = list(frame)
+    if len(names) > 1:  # ids that the data does not have are of no use
+        names = [name for name in names if not frame[name].is_unique]
+    if len(names) != 1:
+        raise InputError(
+            f"{joined.name} must have one column for the {role}, but has {some(frame, 10)}. "
+            f"Pass it as --metadata, and name the column with --{role}."
+        )
+    return role if re.fullmatch(r"column \d+|x|0", names[0]) else names[0], frame[names[0]]
+
+
+def _as_groups(values: pd.Series, name: str) -> pd.Categorical:
+    groups = _categories(values)
+    if len(groups.categories) == 0:
+        raise InputError(f"{name!r} has no values. Choose another column.")
+    is_continuous = values.dtype.kind == "f" and not are_whole(values.dropna().to_numpy())
+    if len(groups.categories) > max(20, len(values) / 2) or (is_continuous and len(groups.categories) > 200):
+        raise InputError(
+            f"{name!r} has {len(groups.categories):,} different values among {len(values):,} cells, so it does not "
+            "name groups. Choose a column of categories, or use this one as a colour with --color."
+        )
+    return groups
+
+
+def _as_colour(values: pd.Series, name: str) -> Any:
+    """Categories, numbers, or None for a column that is neither."""
+    if values.isna().all():
+        return None
+    if values.dtype.kind in "iuf":
+        numbers = values.to_numpy(np.float64, na_value=np.nan)
+        is_grouping = columns.is_annotation_name(name) and are_whole(numbers[~np.isnan(numbers)])
+        if not is_grouping or values.nunique() > min(MAX_CATEGORIES, len(values) / 2):
+            return np.where(np.isfinite(numbers), numbers, np.nan)
+    elif not isinstance(values.dropna().iloc[0], list | dict | set | np.ndarray):
+        if values.nunique() > min(MAX_CATEGORIES, max(20, len(values) / 2)):
+            return None
+    else:
+        return None
+    return _categories(values)
+
+
+def _categories(values: pd.Series) -> pd.Categorical:
+    """Categories of text, in their stored order or else with 2 before 10."""
+    codes, levels = pd.factorize(values, sort=isinstance(values.dtype, pd.CategoricalDtype))
+    texts = [
+        None if text.strip().lower() in ("", "nan", "<na>") else text for text in columns.as_text(levels)
+    ]
+    order = list(dict.fromkeys(filter(None, texts)))
+    if not isinstance(values.dtype, pd.CategoricalDtype):
+        is_numeric = values.dtype.kind in "iuf"
+        order.sort(key=float if is_numeric else _natural)
+    return pd.Categorical.from_codes(np.append(pd.Index(order, object).get_indexer(texts), -1)[codes], order)
+
+
+def _natural(text: str) -> list[Any]:
+    return [int(part) if at % 2 else part.casefold() for at, part in enumerate(re.split(r"(\d{1,18})", text))]
+
+
+def _merge_spellings(groups: pd.Categorical, name: str, notes: list[str]) -> pd.Categorical:
+    """`Blood`, `blood` and `blood.` are one group. Short codes and genotypes such as `AaBb` are left alone."""
+    spellings = defaultdict(list)
+    for level in groups.value_counts().sort_values(ascending=False, kind="stable").index:
+        spellings[unicodedata.normalize("NFKC", level).casefold().rstrip(".")].append(level)
+    merged = {
+        level: levels[0]
+        for key, levels in spellings.items()
+        if len(key) > 2 and not re.fullmatch(r"(?:(\w)\1)+", key)
+        for level in levels[1:]
+    }
+    if not merged:
+        return groups
+    notes.append(f"In {name!r}, counted {some(merged)} as {some(merged.values())}.")
+    kept = groups.categories.drop(list(merged))
+    recode = kept.get_indexer([merged.get(level, level) for level in groups.categories])
+    return pd.Categorical.from_codes(np.append(recode, -1)[groups.codes], kept)

@@ -1,0 +1,143 @@
+"""Layouts and lists of pairs that come from outside."""
+
+import os
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from embedlens.errors import InputError
+from embedlens.io import columns
+from embedlens.io.dataset import Dataset, some
+from embedlens.io.joining import Joined, join, load_columns
+from embedlens.io.matrices import in_memory
+from embedlens.io.numbers import are_numbers, is_number_like
+
+_AXIS = re.compile(r"(.*?) ?(\d+|\b[xyz])")
+
+
+def stored_layouts(dataset: Dataset) -> list[str]:
+    """The keys of `obsm` that hold two numeric columns. Positions in tissue are not a layout."""
+    return [
+        key
+        for key, value in dataset.obsm.items()
+        if getattr(value, "shape", ())[1:] == (2,)
+        and "spatial" not in key.lower()
+        and np.asarray(in_memory(value)).dtype.kind in "iuf"
+    ]
+
+
+def read_layout(source: Any, dataset: Dataset, name: str = "layout") -> tuple[np.ndarray, tuple[str, ...]]:
+    """Finite n × 2 coordinates in the order of the cells, and notes.
+
+    `source` is a key of `obsm`, a file, a DataFrame or an array.
+    """
+    called = f"The layout {name!r}"
+    if isinstance(source, str) and not os.path.isfile(source):  # noqa: PTH113
+        key = next((key for key in (source, f"X_{source}") if key in dataset.obsm), None)
+        if key is None:
+            raise InputError(
+                f"{called} is neither a file nor a key of obsm: {source!r}. "
+                f"The stored layouts are: {some(stored_layouts(dataset), 20)}."
+            )
+        source = in_memory(dataset.obsm[key])
+        source = source.reset_index(drop=True) if isinstance(source, pd.DataFrame) else source
+    joined = join(source, called, dataset)
+    if len(joined.missing):
+        raise InputError(
+            f"{joined.name} lacks {len(joined.missing):,} of the {dataset.n_cells:,} cells: {some(joined.missing)}. "
+            "Layouts are compared on the same cells: subset the data to those that it has."
+        )
+    chosen = _coordinate_columns(joined, name)
+    coordinates = np.column_stack([_numbers(joined, column, dataset) for column in chosen])
+    unplaced = dataset.ids[~np.isfinite(coordinates).all(axis=1)]
+    if len(unplaced):
+        raise InputError(
+            f"{joined.name} has NaN or infinite coordinates for {len(unplaced):,} cell(s): {some(unplaced)}. "
+            "Layouts are compared on the same cells: subset the data to those that it places."
+        )
+    if len(coordinates) > 1 and (coordinates == coordinates[0]).all():
+        raise InputError(f"{joined.name} puts every cell at the same place. Check that it is the right one.")
+    notes = (f"Took {some(chosen)} from {joined.name}.",) * (joined.columns.shape[1] > 2)
+    return coordinates, joined.notes + notes
+
+
+def _coordinate_columns(joined: Joined, name: str) -> list[str]:
+    frame = joined.columns
+    numeric = [column for column, values in frame.items() if _holds_numbers(values)]
+    if len(numeric) > 2 and not all(column.startswith("column ") for column in numeric):
+        numeric = _named_axes(numeric, name) or [
+            column for column in numeric if not _is_annotation(frame[column])
+        ]
+    if len(numeric) != 2:
+        raise InputError(
+            f"{joined.name} must have two columns of coordinates, but has {len(numeric)}: {some(numeric, 10)}. "
+            f"Keep two, or name them {name}_1 and {name}_2."
+        )
+    return _named_axes(numeric, name) or numeric
+
+
+def _holds_numbers(values: pd.Series) -> bool:
+    if values.dtype.kind == "O" and not isinstance(values.dtype, pd.CategoricalDtype):
+        return values.notna().any() and are_numbers(map(str, values.dropna()[:200]))
+    return values.dtype.kind in "iuf"
+
+
+def _is_annotation(values: pd.Series) -> bool:
+    numbers = pd.to_numeric(values, errors="coerce").to_numpy(np.float64, na_value=np.nan)
+    return (
+        columns.is_codes(numbers) or columns.is_row_numbers(numbers) or columns.is_id_name(str(values.name))
+    )
+
+
+def _named_axes(names: list[str], layout: str) -> list[str]:
+    """Columns such as UMAP_1 and UMAP_2, or x and y, in that order: the layout's own, or the only such set."""
+    sets: dict[str, list[tuple[str, str]]] = {}
+    for name in names:
+        if match := _AXIS.fullmatch(columns.words(name)):
+            sets.setdefault(match[1].replace(" ", ""), []).append((match[2], name))
+    sets = {stem: axes for stem, axes in sets.items() if len(axes) > 1}
+    own = sets.get(columns.words(layout).replace(" ", ""))
+    return [name for _, name in sorted(own or (next(iter(sets.values())) if len(sets) == 1 else []))]
+
+
+def _numbers(joined: Joined, column: str, dataset: Dataset) -> np.ndarray:
+    values = joined.columns[column]
+    numbers = pd.to_numeric(values, errors="coerce")
+    strays = np.flatnonzero(numbers.isna() & values.notna())
+    if len(strays):
+        row = next((row for row in strays if not is_number_like(str(values.iloc[row]))), strays[0])
+        raise InputError(
+            f"{joined.name} has {str(values.iloc[row])[:40]!r} for cell {str(dataset.ids[row])!r} in column {column!r}, "
+            "which is not a number. Correct it."
+        )
+    return numbers.to_numpy(np.float32 if numbers.dtype == np.float32 else np.float64, na_value=np.nan)
+
+
+def read_pairs(source: Any, dataset: Dataset) -> np.ndarray:
+    """m × 2 row numbers, from two columns of cell ids or of row numbers counted from 0."""
+    frame, name, _ = load_columns(source, "The list of pairs", dataset)
+    frame = frame.iloc[:, 1:] if frame.shape[1] == 3 and columns.is_id_name(frame.columns[0]) else frame
+    if frame.shape[1] != 2 or len(frame) == 0:
+        raise InputError(
+            f"{name} must have two columns, with a pair of cells in each row; it has {frame.shape[1]}."
+        )
+    names = pd.Index(np.column_stack([columns.as_text(values) for _, values in frame.items()]).ravel())
+    ids = dataset.obs.index
+    are_numbers = all(dtype.kind in "iuf" for dtype in frame.dtypes)
+    if are_numbers and not names.isin(ids).all() and not str(ids[0]).isdigit():
+        ids = pd.RangeIndex(dataset.n_cells).astype(str)
+    if ids.has_duplicates:
+        raise InputError(f"The data repeats cell ids, so {name} must give row numbers, counted from 0.")
+    rows = ids.get_indexer(names)
+    if (rows < 0).any():
+        unknown = names[rows < 0].unique()
+        raise InputError(
+            f"{name} names {len(unknown):,} cell(s) that are not in the data: {some(unknown)}. "
+            "Use the cells' ids, or row numbers counted from 0."
+        )
+    pairs = rows.reshape(-1, 2)
+    if (same := pairs[:, 0] == pairs[:, 1]).any():
+        raise InputError(f"{name} pairs {some(dataset.ids[pairs[same, 0]])} with itself. Remove such rows.")
+    return pairs

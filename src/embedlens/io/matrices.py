@@ -1,0 +1,171 @@
+"""Matrices in memory and on disk behind one way of taking rows."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import scipy.sparse
+
+from embedlens.errors import InputError
+from embedlens.io.dataset import reading
+from embedlens.io.stores import open_store, read_range
+from embedlens.numerics.memory import require_memory
+
+_BYTES_PER_ENTRY = 12  # of a sparse matrix: an index and a value of up to eight bytes
+
+
+@dataclass(frozen=True)
+class StoredMatrix:
+    """A matrix in an HDF5 file or a zarr store. It holds no open file, so it can be sent to a worker."""
+
+    path: Path
+    key: str
+    layout: Literal["dense", "transposed", "csr", "csc"]
+    stored_shape: tuple[int, int]  # cells first, whatever the layout
+    nbytes: int
+    columns: np.ndarray | None = None  # the only ones to use
+
+    @classmethod
+    def at(cls, path: Path, node: Any, layout: Any, shape: Any) -> "StoredMatrix":
+        n, columns = map(int, shape)
+        is_sparse = layout in ("csr", "csc")
+        nbytes = node["data"].shape[0] * _BYTES_PER_ENTRY if is_sparse else n * columns * node.dtype.itemsize
+        return cls(path, node.name.lstrip("/"), layout, (n, columns), nbytes)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.stored_shape if self.columns is None else (self.stored_shape[0], len(self.columns))
+
+    @cached_property
+    def whole(self) -> Any:
+        advice = "Save it by rows, which is read in pieces: adata.X = adata.X.tocsr(). " * (
+            self.layout == "csc"
+        )
+        require_memory(2 * self.nbytes, f"{self.key} in {self.path.name}", advice + "Use fewer cells.")
+        if self.layout != "csc":
+            return self.rows([(0, self.shape[0])])
+        with self._node() as node:
+            return self._select(self._compressed(node, 0, self.stored_shape[1]).T.tocsr())
+
+    def rows(self, ranges: list[tuple[int, int]]) -> Any:
+        """The rows of each (start, stop), one after another."""
+        with self._node() as node:
+            return self._select(stack([self._range(node, start, stop) for start, stop in ranges]))
+
+    @contextmanager
+    def _node(self) -> Iterator[Any]:
+        with reading(self.path), open_store(self.path) as store:
+            yield store[self.key]
+
+    def _select(self, rows: Any) -> Any:
+        return rows if self.columns is None else rows[:, self.columns]
+
+    def _range(self, node: Any, start: int, stop: int) -> Any:
+        if self.layout == "csr":
+            return self._compressed(node, start, stop)
+        return node[start:stop] if self.layout == "dense" else np.ascontiguousarray(node[:, start:stop].T)
+
+    def _compressed(self, node: Any, start: int, stop: int) -> scipy.sparse.csr_array:
+        major, minor = self.stored_shape[:: 1 if self.layout == "csr" else -1]
+        name = f"{self.key} in {self.path.name}"
+        offsets = node["indptr"][start : stop + 1].astype(np.int64)
+        n_entries = node["data"].shape[0]
+        lengths_agree = node["indptr"].shape == (major + 1,) and node["indices"].shape == (n_entries,)
+        ends_agree = (
+            lengths_agree and (start > 0 or offsets[0] == 0) and (stop < major or offsets[-1] == n_entries)
+        )
+        if not ends_agree or not 0 <= offsets[0] <= offsets[-1] <= n_entries:
+            raise _damaged(name)
+        data, indices = (read_range(node[key], offsets[0], offsets[-1]) for key in ("data", "indices"))
+        return checked_csr(data, indices, offsets - offsets[0], (stop - start, minor), name)
+
+
+def checked_csr(
+    data: np.ndarray, indices: np.ndarray, offsets: np.ndarray, shape: tuple[int, int], name: str
+) -> scipy.sparse.csr_array:
+    """A CSR matrix with sorted, distinct indices. SciPy's own routines crash on indices out of range."""
+    is_sound = (
+        len(offsets) == shape[0] + 1
+        and offsets[0] == 0
+        and offsets[-1] == len(data) == len(indices)
+        and (offsets[1:] >= offsets[:-1]).all()
+        and (len(indices) == 0 or 0 <= indices.min() <= indices.max() < shape[1])
+    )
+    if not is_sound:
+        raise _damaged(name)
+    index = np.int32 if max(len(data), *shape) < 2**31 else np.int64
+    data = data.astype(np.float32) if data.dtype == np.float16 else data
+    parts = (data, indices.astype(index, copy=False), offsets.astype(index, copy=False))
+    matrix = scipy.sparse.csr_array(parts, shape)
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()  # the arrays may be the caller's
+        matrix.sum_duplicates()
+    return matrix
+
+
+def _damaged(name: str) -> InputError:
+    return InputError(
+        f"The sparse indices of {name} are inconsistent: they run backwards or point outside the matrix. "
+        "Indices wrap around when too small an integer type holds them; save it again with 64-bit indices."
+    )
+
+
+def as_rows(matrix: Any, name: str) -> Any:
+    """A caller's matrix as an array or checked CSR; Dask arrays and stored matrices stay lazy."""
+    if matrix is None or is_dask(matrix) or isinstance(matrix, StoredMatrix):
+        return matrix
+    if not scipy.sparse.issparse(matrix):
+        return np.asarray(matrix.astype(float).filled(np.nan) if np.ma.is_masked(matrix) else matrix)
+    if matrix.format == "csc":
+        return as_rows(matrix.T, name).T.tocsr()
+    matrix = matrix.tocsr()
+    return checked_csr(matrix.data, matrix.indices, matrix.indptr, matrix.shape, name)
+
+
+def is_dask(matrix: Any) -> bool:
+    return hasattr(matrix, "__dask_graph__")
+
+
+def in_memory(matrix: Any) -> Any:
+    """Any of a Dataset's matrices as an array, a CSR matrix or, if it is one, a DataFrame."""
+    if isinstance(matrix, StoredMatrix):
+        return matrix.whole
+    if is_dask(matrix):
+        matrix = matrix.compute()
+    return as_rows(matrix, "the matrix") if scipy.sparse.issparse(matrix) else matrix
+
+
+def take_columns(matrix: Any, columns: np.ndarray) -> Any:
+    return replace(matrix, columns=columns) if isinstance(matrix, StoredMatrix) else matrix[:, columns]
+
+
+def row_range(matrix: Any, start: int, stop: int) -> Any:
+    """Rows of an array or a canonical CSR matrix, sharing its memory."""
+    if not scipy.sparse.issparse(matrix):
+        return matrix[start:stop]
+    first, last = matrix.indptr[start], matrix.indptr[stop]
+    # The constructor would copy a small part of a large array.
+    rows = scipy.sparse.csr_array((stop - start, matrix.shape[1]), dtype=matrix.dtype)
+    rows.data, rows.indices = matrix.data[first:last], matrix.indices[first:last]
+    rows.indptr = matrix.indptr[start : stop + 1] - first
+    return rows
+
+
+def stack(blocks: list[Any]) -> Any:
+    if len(blocks) == 1:
+        return blocks[0]
+    if any(map(scipy.sparse.issparse, blocks)):
+        return scipy.sparse.vstack([scipy.sparse.csr_array(block) for block in blocks], format="csr")
+    return np.concatenate(blocks)
+
+
+def dense(matrix: Any) -> np.ndarray:
+    return matrix.toarray() if scipy.sparse.issparse(matrix) else np.asarray(matrix)
+
+
+def stored_values(matrix: Any) -> np.ndarray:
+    return matrix.data if scipy.sparse.issparse(matrix) else matrix

@@ -1,0 +1,191 @@
+"""The body of a table: its numbers as one matrix, sparse if they are, and its other columns."""
+
+import re
+import warnings
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import groupby, islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+from embedlens.errors import InputError
+from embedlens.io.columns import typed
+from embedlens.io.evidence import WIDE
+from embedlens.io.header import Header, find_header, is_blank
+from embedlens.io.matrices import dense, stack
+from embedlens.io.numbers import are_numbers, decimal_mark, is_missing, to_numbers
+from embedlens.io.text import Grid
+
+_BLOCK_CELLS = 2**20
+_SPARSE_SHARE = 0.3
+_TOTALS = re.compile(r"(?:grand |sub)?(?:totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns are known by their position in `names`."""
+
+    name: str
+    names: list[str]
+    numbers: Any  # rows × numeric columns, dense or CSR
+    numeric: list[int]
+    others: dict[int, pd.Series]
+    strays: dict[int, dict[int, str]] = field(default_factory=dict)  # text in numeric columns: column, row
+    described: list[list[str]] = field(default_factory=list)  # rows of text under the header
+    notes: tuple[str, ...] = ()
+
+    @property
+    def n_rows(self) -> int:
+        return self.numbers.shape[0]
+
+    def column(self, position: int) -> pd.Series:
+        if position in self.others:
+            return self.others[position]
+        values = dense(self.numbers[:, [self.numeric.index(position)]])[:, 0]
+        if position not in self.strays:
+            return pd.Series(values)
+        texts = np.array([f"{value:.15g}" for value in values], object)
+        texts[list(self.strays[position])] = list(self.strays[position].values())
+        return typed(texts, ".")
+
+
+def parse(grid: Grid, *, as_matrix: bool, ids: Container[str] = ()) -> Table:
+    """Unless `as_matrix`, every column is kept apart, so that ids and labels keep their spelling."""
+    header = find_header(grid, ids)
+    grid = _without_totals(grid, header)
+    numeric = _numeric_columns(header.sample)
+    marked = {row[position] for row in header.sample for position in numeric}
+    decimal = "." if grid.delimiter is None else decimal_mark(marked, grid.delimiter, grid.name)
+    numeric = numeric if as_matrix else []
+    strays: dict[int, dict[int, str]] = {}
+    try:
+        numbers, texts = _collect(_plain_blocks(grid, header, numeric, decimal))
+    except ValueError:
+        numbers, texts = _collect(_careful_blocks(grid, header, numeric, decimal, strays))
+    positions = sorted(set(range(len(header.names))) - set(numeric))
+    others = {position: typed(column, decimal) for position, column in zip(positions, texts.T, strict=True)}
+    notes = grid.notes + header.notes
+    return Table(grid.name, header.names, numbers, numeric, others, strays, header.described, notes)
+
+
+def _numeric_columns(sample: list[list[str]]) -> list[int]:
+    verdicts: dict[frozenset[str], bool] = {}  # the columns of a count table repeat a few values
+
+    def is_numeric(texts: tuple[str, ...]) -> bool:
+        distinct = frozenset(texts)
+        if distinct not in verdicts:
+            verdicts[distinct] = all(are_numbers([text]) for text in distinct)
+        return verdicts[distinct] or are_numbers(texts)
+
+    return [position for position, texts in enumerate(zip(*sample, strict=True)) if is_numeric(texts)]
+
+
+def _without_totals(grid: Grid, header: Header) -> Grid:
+    """A spreadsheet's last row of sums is not a cell."""
+    start = max(header.body_start + 1, len(grid.lines) - 5)
+    tail = [(end, row) for end, row in grid.rows(start) if not is_blank(row)]
+    if not tail:
+        return grid
+    end, row = tail[-1]
+    word = next((cell.strip() for cell in row if _TOTALS.fullmatch(cell.strip())), None)
+    if word is None or sum(word in other for other in header.sample if other[: len(row)] != row) > 0:
+        return grid
+    note = f"Left out the last row of {grid.name}, {word!r}."
+    return replace(grid, lines=grid.lines[: end - 1], notes=(*grid.notes, note))
+
+
+def _collect(blocks: Iterator[tuple[np.ndarray, np.ndarray]]) -> tuple[Any, np.ndarray]:
+    numbers, texts = [], []
+    is_sparse = None
+    for block, text in blocks:
+        if is_sparse is None:
+            is_sparse = block.shape[1] > WIDE and np.count_nonzero(block) < _SPARSE_SHARE * block.size
+        numbers.append(_compressed(block) if is_sparse else block)
+        texts.append(text)
+    return stack(numbers), np.concatenate(texts)
+
+
+def _compressed(block: np.ndarray) -> scipy.sparse.csr_array:
+    places = np.flatnonzero(block != 0)
+    offsets = np.searchsorted(places, np.arange(len(block) + 1) * block.shape[1]).astype(np.int32)
+    columns = (places % block.shape[1]).astype(np.int32)
+    return scipy.sparse.csr_array((block.ravel()[places], columns, offsets), block.shape)
+
+
+def _plain_blocks(
+    grid: Grid, header: Header, numeric: list[int], decimal: str
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """NumPy's parser, for a file with nothing unusual in it. Raises ValueError at the first thing that is."""
+    if grid.delimiter is None or decimal != "." or not numeric:
+        raise ValueError
+    lines = [line for line in islice(grid.lines, header.body_start, None) if line]
+    if any(f'{grid.delimiter} "' in line for line in lines[:50]):
+        raise ValueError
+    is_numeric = np.isin(np.arange(len(header.names)), numeric)
+    runs = [(kind, len(list(run))) for kind, run in groupby(is_numeric)]
+    dtype = np.dtype([(str(at), "f8" if kind else "O", (size,)) for at, (kind, size) in enumerate(runs)])
+    height = max(1, _BLOCK_CELLS // len(header.names))
+    delimiter = None if grid.delimiter == " " else grid.delimiter
+    for start in range(0, len(lines), height):
+        block = lines[start : start + height]
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)  # about blank lines
+            rows = np.loadtxt(block, dtype, delimiter=delimiter, quotechar='"', comments=None, ndmin=1)
+        if len(rows) != len(block) or block[-1].count('"') % 2:
+            raise ValueError
+        numbers, texts = (
+            [rows[str(at)] for at, run in enumerate(runs) if run[0] == kind] for kind in (True, False)
+        )
+        yield np.hstack(numbers), np.hstack([np.empty((len(rows), 0), object), *texts])
+
+
+def _careful_blocks(
+    grid: Grid, header: Header, numeric: list[int], decimal: str, strays: dict[int, dict[int, str]]
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Row by row. Text in a numeric column becomes NaN, and is entered in `strays`."""
+    width = len(header.names)
+    rows = _full_rows(grid, header, must_be_full=bool(numeric))
+    first = 0
+    while block := list(islice(rows, max(1, _BLOCK_CELLS // width))):
+        cells = np.array(block, object)
+        numbers = np.empty((len(block), len(numeric)))
+        # Along whichever side is longer, so that there are few calls.
+        by_row = len(numeric) > len(block)
+        lines, values = (cells[:, numeric], numbers) if by_row else (cells[:, numeric].T, numbers.T)
+        for line, texts in enumerate(lines):
+            values[line], unread = to_numbers(texts, decimal)
+            for place, text in unread.items():
+                row, column = (line, place) if by_row else (place, line)
+                strays.setdefault(numeric[column], {})[first + row] = text
+        yield numbers, np.delete(cells, numeric, axis=1)
+        first += len(block)
+
+
+def _full_rows(grid: Grid, header: Header, must_be_full: bool) -> Iterator[list[str]]:
+    width = len(header.names)
+    needed = max(position + 1 for row in header.sample for position, cell in enumerate(row) if cell.strip())
+    previous = header.body_start
+    for line, row in grid.rows(header.body_start):
+        if line - previous > 20:
+            raise InputError(
+                f"Line {previous + 1:,} of {grid.name} opens a quote that is not closed. Remove it."
+            )
+        previous = line
+        if is_blank(row):
+            continue
+        if len(row) != width:
+            if not all(map(is_missing, row[width:])) or (must_be_full and len(row) < needed):
+                fix = (
+                    "Remove the line, or copy the file again if it was truncated."
+                    if len(row) < width
+                    else "Put quotes around values that hold the separator."
+                )
+                raise InputError(
+                    f"Line {line:,} of {grid.name}, which starts with {row[0][:40]!r}, has {len(row):,} fields where "
+                    f"the table has {width:,}. {fix}"
+                )
+            row = row[:width] + [""] * (width - len(row))
+        yield row

@@ -1,0 +1,155 @@
+"""Which of a table's columns holds the ids, and which hold features."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+from embedlens.errors import InputError
+from embedlens.io import columns
+from embedlens.io.dataset import ReadOptions, some
+from embedlens.io.evidence import WIDE, are_whole, look_like_cells, look_like_genes
+from embedlens.io.matrices import dense
+from embedlens.io.parsing import Table
+
+_EDGE = 10  # in a wide table, only so many columns at each end are judged by their values
+_ABOUT_GENES = re.compile(
+    r"(?:gene |transcript |effective )?(?:length|start|end|stop)|chr(?:om(?:osome)?)?|strand"
+)
+# Any of these would also match a word of a gene's or a cell's name, so most columns must not.
+_MOST_ANNOTATIONS = 0.5
+
+
+def id_column(table: Table, options: ReadOptions) -> int | None:
+    """A column of nearly distinct values. Text beats numbers; then its name, its values and its place count."""
+    asked = {columns.find_column(table.names, name) for name in (*options.annotations, *options.features)}
+    edges = _edges(table.numeric)
+    named = [at for at in edges if columns.is_id_name(table.names[at]) and (table.names[at] or at == 0)]
+    ranked = []
+    for at in (*table.others, *(named if any(table.names) else [])):
+        name, values = table.names[at], table.column(at)
+        is_text, is_named = values.dtype.kind == "O", columns.is_id_name(name)
+        distinct = values.nunique() / len(values)
+        if name in asked or (
+            not is_text and (values.dtype.kind not in "iuf" or not are_whole(values.dropna().to_numpy()))
+        ):
+            continue
+        sample = values[:: max(1, len(values) // 2000)].tolist()
+        is_known = is_text and (look_like_cells(sample) or look_like_genes(sample))
+        is_first = at == 0 and not columns.is_annotation_name(name)
+        if distinct > (0.5 if is_named else 0.9) and (is_named or is_known or is_first or distinct == 1):
+            is_symbol = "symbol" in name.lower() or "name" in name.lower()
+            is_numbers = not is_text or all(str(value).isdigit() for value in sample)
+            if is_named or not columns.is_annotation_name(name):
+                ranked.append(
+                    (
+                        (
+                            not is_numbers and (is_named or is_known or is_first),
+                            is_named,
+                            is_known,
+                            is_symbol and look_like_genes(sample),
+                            bool(name) and is_numbers,
+                            -at,
+                        ),
+                        at,
+                    )
+                )
+    return max(ranked)[1] if ranked else None
+
+
+def feature_columns(
+    table: Table, id_at: int | None, options: ReadOptions, *, are_cells: bool, by_values: bool = True
+) -> list[int]:
+    """The numeric columns that are measurements or, if `are_cells`, cells."""
+    if options.features and not are_cells:
+        return [_named_column(table, name) for name in options.features]
+    filled = _filled_columns(table)
+    candidates = [at for at in filled if at != id_at and 2 * len(table.strays.get(at, ())) <= table.n_rows]
+    if are_cells:
+        named = ((at, columns.words(table.names[at])) for at in _edges(candidates))
+        left_out = {
+            at for at, name in named if _ABOUT_GENES.fullmatch(name) or (name and columns.is_id_name(name))
+        }
+    else:
+        asked = {columns.find_column(table.names, name) for name in options.annotations}
+        left_out = {at for at in candidates if table.names[at] in asked} | _named_annotations(
+            table, candidates
+        )
+        if by_values:
+            left_out |= _unnamed_annotations(table, [at for at in candidates if at not in left_out])
+    features = [at for at in candidates if at not in left_out]
+    if not features:
+        raise InputError(
+            f"{table.name} has no numeric column that looks like a feature; its columns are "
+            f"{some(columns.distinct_names(table.names), 10)}. Check the file, or name them with --features."
+        )
+    return features
+
+
+def _named_column(table: Table, name: str) -> int:
+    found = columns.find_column(table.names, name)
+    if found is None or table.names.index(found) not in table.numeric:
+        numeric = some((table.names[at] for at in table.numeric), 20)
+        raise InputError(f"{table.name} has no numeric column {name!r}. It has {numeric}.")
+    return table.names.index(found)
+
+
+def _edges(positions: list[int]) -> list[int]:
+    return positions if len(positions) <= WIDE else positions[:_EDGE] + positions[-_EDGE:]
+
+
+def _filled_columns(table: Table) -> list[int]:
+    """Numeric columns, but for those without a single value."""
+    first_row = dense(table.numbers[[0]])[0]
+    suspects = np.flatnonzero(np.isnan(first_row))
+    if len(suspects) == 0:
+        return table.numeric
+    block = table.numbers[:, suspects]
+    if scipy.sparse.issparse(block):
+        n_missing = np.bincount(block.indices[np.isnan(block.data)], minlength=len(suspects))
+    else:
+        n_missing = np.isnan(block).sum(axis=0)
+    empty = {table.numeric[column] for column in suspects[n_missing == table.n_rows]}
+    return [at for at in table.numeric if at not in empty]
+
+
+def _named_annotations(table: Table, candidates: list[int]) -> set[int]:
+    summaries = {at for at in _edges(candidates) if columns.is_summary_name(table.names[at])}
+    named = [at for at in candidates if columns.may_be_annotation(table.names[at])]
+    if len(named) > max(_EDGE, _MOST_ANNOTATIONS * len(candidates)):
+        return summaries
+    return summaries | {at for at in named if _is_grouping(table.column(at), table.names[at])}
+
+
+def _is_grouping(values: pd.Series, name: str) -> bool:
+    if values.dtype.kind == "O":
+        return True
+    present = values.dropna().to_numpy()
+    if columns.words(name) == "y":  # a class, or a coordinate
+        return columns.is_codes(present)
+    return are_whole(present) or (
+        columns.is_annotation_name(name) and 10 * len(np.unique(present)) <= len(present)
+    )
+
+
+def _unnamed_annotations(table: Table, candidates: list[int]) -> set[int]:
+    """Row numbers anywhere, and codes for groups where they stand out from the other columns."""
+    judged = _edges(candidates)
+    values = {at: pd.to_numeric(table.column(at), errors="coerce").to_numpy(np.float64) for at in judged}
+    whole = {at for at in judged if are_whole(values[at][~np.isnan(values[at])])}
+    numbering = {at for at in whole if table.n_rows >= 5 and columns.is_row_numbers(values[at])}
+    if len(numbering) == len(judged):
+        return set()
+    codes = {at for at in whole if columns.is_codes(values[at])}
+    if len(whole) < len(judged) and 2 * len(codes) <= len(judged):
+        return numbering | codes
+    # Among whole numbers, such as pixels: a first or last column of classes, none of which holds most rows.
+    rest = [at for at in judged if at not in numbering]
+    even = {at for at in codes if np.unique(values[at], return_counts=True)[1].max() <= 0.6 * table.n_rows}
+    stands_out = (
+        len(even) == 1
+        and 4 * len(codes) <= len(rest)
+        and not look_like_genes([table.names[at] for at in even])
+    )
+    return numbering | (even & {rest[0], rest[-1]} if stands_out else set())

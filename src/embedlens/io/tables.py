@@ -1,0 +1,196 @@
+"""Tables of features: which way round they lie, and which columns are ids, annotations and features."""
+
+import re
+from collections.abc import Container
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+from embedlens.errors import InputError
+from embedlens.io.columns import CELL_WORDS, GENE_WORDS, as_text, distinct_names, words
+from embedlens.io.dataset import Dataset, ReadOptions, axis, is_numbering, reading, some
+from embedlens.io.evidence import look_like_cells, look_like_counts, look_like_genes, no_orientation
+from embedlens.io.matrices import row_range
+from embedlens.io.numbers import are_numbers, to_numbers
+from embedlens.io.parsing import Table, parse
+from embedlens.io.roles import feature_columns, id_column
+from embedlens.io.stores import format_suffix
+from embedlens.io.text import read_delimited, read_sheet
+from embedlens.numerics.memory import require_memory
+
+SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+PARQUET = (".parquet", ".pq")
+_SAMPLE_VALUES = 2**21
+
+
+def read_table(path: Path, *, as_matrix: bool, sheet: str | None = None, ids: Container[str] = ()) -> Table:
+    suffix = format_suffix(path)
+    with reading(path):
+        if suffix in PARQUET:
+            return frame_table(_read_parquet(path), path.name)
+        grid = read_sheet(path, sheet) if suffix in SPREADSHEETS else read_delimited(path)
+        return parse(grid, as_matrix=as_matrix, ids=ids)
+
+
+def _read_parquet(path: Path) -> pd.DataFrame:
+    import pyarrow.parquet
+
+    with pyarrow.parquet.ParquetFile(path) as file:
+        n_bytes = 16 * file.metadata.num_rows * file.metadata.num_columns
+        require_memory(n_bytes, f"Reading {path.name}", "Convert it to h5ad, which is read in pieces.")
+        return file.read().to_pandas()
+
+
+def frame_table(frame: pd.DataFrame, name: str) -> Table:
+    """An index other than the default comes first, as a column of text."""
+    has_index = not is_numbering(frame.index)
+    names = [str(frame.index.name or "")] * has_index + [str(column) for column in frame.columns]
+    others = {0: pd.Series(as_text(frame.index.to_flat_index()), dtype=object)} if has_index else {}
+    is_numeric = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], bool)
+    if not is_numeric.any():
+        is_numeric = np.array([dtype.kind == "b" for dtype in frame.dtypes], bool)
+    # Whole numbers beyond 2**53 are ids, which a float would round.
+    for column in np.flatnonzero([dtype.kind in "iu" for dtype in frame.dtypes][:10]):
+        is_numeric[column] &= not (frame.iloc[:, column] > 2**53).any()
+    strays: dict[int, dict[int, str]] = {}
+    converted = {}
+    for column in map(int, np.flatnonzero(~is_numeric)):
+        values = frame.iloc[:, column].reset_index(drop=True)
+        if _is_spoilt_feature(values):
+            converted[column], strays[column + has_index] = to_numbers(
+                values.fillna("").astype(str).to_numpy(), "."
+            )
+        else:
+            others[column + has_index] = values
+    numbers = _matrix(frame.iloc[:, is_numeric])
+    if converted:
+        numbers = np.column_stack([numbers, *converted.values()])
+    numeric = [int(column) + has_index for column in (*np.flatnonzero(is_numeric), *converted)]
+    return Table(name, names, numbers, numeric, others, {at: texts for at, texts in strays.items() if texts})
+
+
+def _is_spoilt_feature(values: pd.Series) -> bool:
+    """One stray word makes pandas keep a whole column of numbers as text."""
+    if values.dtype.kind != "O" or isinstance(values.dtype, pd.CategoricalDtype):
+        return False
+    texts = [str(value) for value in values.dropna()[:200]]
+    return bool(texts) and are_numbers(texts)
+
+
+def _matrix(frame: pd.DataFrame) -> Any:
+    dtypes = set(frame.dtypes)
+    if dtypes and all(isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in dtypes):
+        return scipy.sparse.csr_array(frame.sparse.to_coo())
+    if dtypes and all(isinstance(dtype, np.dtype) for dtype in dtypes):
+        return frame.to_numpy()
+    return frame.to_numpy(np.float64, na_value=np.nan)
+
+
+def read_features(path: Path, options: ReadOptions) -> Dataset:
+    return _as_dataset(read_table(path, as_matrix=True, sheet=options.sheet), options, default=None)
+
+
+def from_frame(frame: pd.DataFrame, options: ReadOptions) -> Dataset:
+    """In Python, rows are the cells unless the names say otherwise."""
+    return _as_dataset(frame_table(frame, "The table"), options, default="rows")
+
+
+def _as_dataset(table: Table, options: ReadOptions, default: str | None) -> Dataset:
+    if table.n_rows == 0:
+        raise InputError(f"{table.name} has no rows of data.")
+    id_at = id_column(table, options)
+    row_names = _row_names(table, id_at)
+    cells_in = (
+        options.cells_in or _orientation(table, id_at, row_names) or default or _rows_unless_counts(table)
+    )
+    features = feature_columns(table, id_at, options, are_cells=cells_in == "columns")
+    _refuse_strays(table, features, row_names)
+    beside = _other_columns(table, {*features, id_at})
+    place = {position: column for column, position in enumerate(table.numeric)}
+    X = table.numbers if features == table.numeric else table.numbers[:, [place[at] for at in features]]
+    names = [table.names[at] for at in features]
+    if cells_in == "columns":
+        return _transposed(table, X, features, axis(row_names, beside), options)
+    var = axis(
+        [name or f"column {at + 1}" for at, name in zip(features, names, strict=True)]
+        if any(names)
+        else len(names)
+    )
+    ids = "" if id_at is None else f", their ids in {distinct_names(table.names)[id_at]!r}"
+    note = f"Cells are in rows{ids}."
+    if beside:
+        note += f" Annotations, not features: {some(beside, 20)}; --features names the columns to use."
+    skipped = [f"Skipped the row under the header that starts {some(row[:3])}." for row in table.described]
+    return Dataset(X, axis(row_names, beside), var, "table", notes=(*table.notes, *skipped, note))
+
+
+def _row_names(table: Table, id_at: int | None) -> Any:
+    if id_at is None:
+        return table.n_rows
+    return [name or f"row {row + 1}" for row, name in enumerate(as_text(table.column(id_at)))]
+
+
+def _other_columns(table: Table, used: set[int | None]) -> dict[str, pd.Series]:
+    columns = {
+        name: table.column(at) for at, name in enumerate(distinct_names(table.names)) if at not in used
+    }
+    return {name: values for name, values in columns.items() if values.notna().any()}
+
+
+def _orientation(table: Table, id_at: int | None, row_names: Any) -> str | None:
+    """Barcodes and gene names first; then what the header calls the rows and the columns of text."""
+    rows = [] if id_at is None else row_names
+    columns = [table.names[at] for at in table.numeric]
+    for_rows = 2 * look_like_cells(rows) + look_like_genes(columns)
+    for_columns = 2 * look_like_cells(columns) + (look_like_genes(rows) and len(columns) > 2)
+    if for_rows != for_columns:
+        return "rows" if for_rows > for_columns else "columns"
+    titles = [words(table.names[at]) for at in (id_at, *table.others) if at is not None]
+    for side, pattern in (("columns", GENE_WORDS), ("rows", CELL_WORDS + "|cluster|label|batch|donor")):
+        if any(
+            re.fullmatch(rf"(?:{pattern})(?: ?(?:ids?|names?|symbols?|type))?", title) for title in titles
+        ):
+            return side
+    return None
+
+
+def _rows_unless_counts(table: Table) -> str:
+    height = min(table.n_rows, max(1, _SAMPLE_VALUES // max(1, len(table.numeric))))
+    if look_like_counts(row_range(table.numbers, 0, height)):
+        raise no_orientation(f"{table.name} looks like a table of counts, but it", table.numbers.shape)
+    return "rows"
+
+
+def _refuse_strays(table: Table, features: list[int], row_names: Any) -> None:
+    strays = sorted((row, at, text) for at in features for row, text in table.strays.get(at, {}).items())
+    if strays:
+        row, at, text = strays[0]
+        where = f"row {row + 1:,} of the data" if isinstance(row_names, int) else f"row {row_names[row]!r}"
+        raise InputError(
+            f"{table.name} has {len(strays):,} value(s) that are not numbers among its features; the first is "
+            f"{text[:40]!r} in {where}, column {distinct_names(table.names)[at]!r}. "
+            "Correct them, or name the columns to use with --features."
+        )
+
+
+def _transposed(table: Table, X: Any, cells: list[int], var: pd.DataFrame, options: ReadOptions) -> Dataset:
+    """Rows of text under the header, and rows named as annotations, describe the cells."""
+    names = [table.names[at] for at in cells]
+    described = {
+        row[0] or f"row {n}": [row[at] or None for at in cells] for n, row in enumerate(table.described, 2)
+    }
+    X = X.T.tocsr() if scipy.sparse.issparse(X) else X.T
+    turned = Table(table.name, list(var.index), X, list(range(len(var))), {})
+    features = feature_columns(turned, None, options, are_cells=False, by_values=False)
+    described |= _other_columns(turned, {*features})
+    dataset = Dataset(
+        X, axis(names if any(names) else len(names), described), var, "table", notes=table.notes
+    )
+    if len(features) < len(var):
+        dataset = replace(dataset, X=X[:, features], var=var.iloc[features])
+    note = f" Annotations, not features: {some(described, 20)}." * bool(described)
+    return dataset.noting(f"Cells are in columns and features in rows; --cells-in overrides.{note}")
