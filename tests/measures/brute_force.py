@@ -1,0 +1,92 @@
+"""Every measure from its definition, on full float64 matrices. Shares no code with the package."""
+
+from collections import Counter
+
+import numpy as np
+from scipy.sparse.csgraph import csgraph_from_dense, shortest_path
+from scipy.spatial.distance import cdist, pdist
+from scipy.stats import pearsonr, spearmanr, wasserstein_distance
+
+
+def ranks(X, metric="sqeuclidean"):
+    """ranks[i, j] of j as seen from i: 0 for itself, then by distance and row."""
+    X = np.asarray(X, np.float64)
+    distances = cdist(X, X, metric)
+    np.fill_diagonal(distances, -1)
+    return np.argsort(np.argsort(distances, kind="stable"))
+
+
+def local(rx, ry, k):
+    """Per-cell values of the rank measures."""
+    n = len(rx)
+    in_x, in_y = (rx > 0) & (rx <= k), (ry > 0) & (ry <= k)
+    worst = sum(max(0, rank - k) for rank in range(n - k, n))
+    normaliser = sum(abs(n - 2 * rank + 1) / rank for rank in range(1, k + 1))
+    overlap = (in_x & in_y).sum(1) / k
+    return {
+        "overlap": overlap,
+        "lcmc": overlap - k / (n - 1),
+        "trustworthiness": 1 - (np.maximum(rx - k, 0) * in_y).sum(1) / worst,
+        "continuity": 1 - (np.maximum(ry - k, 0) * in_x).sum(1) / worst,
+        "mrre_false": (abs(rx - ry) / np.maximum(ry, 1) * in_y).sum(1) / normaliser,
+        "mrre_missing": (abs(rx - ry) / np.maximum(rx, 1) * in_x).sum(1) / normaliser,
+    }
+
+
+def rnx(rx, ry):
+    """The curve at k = 1 … n − 2, and its area."""
+    n = len(rx)
+    k = np.arange(1, n - 1)
+    kept = np.cumsum(np.bincount(np.maximum(rx, ry).ravel())[1 : n - 1]) / (n * k)
+    curve = ((n - 1) * kept - k) / (n - 1 - k)
+    return curve, (curve / k).sum() / (1 / k).sum()
+
+
+def triplet_accuracy(rx, ry):
+    """Over all triplets: Kendall's tau of each cell's ranks, mapped to [0, 1]."""
+    from scipy.stats import kendalltau
+
+    return np.mean([(1 + kendalltau(x[x > 0], y[y > 0])[0]) / 2 for x, y in zip(rx, ry, strict=True)])
+
+
+def of_distances(x, y):
+    unit = [(values - values.min()) / np.ptp(values) for values in (x, y)]
+    return {
+        "spearman": spearmanr(x, y)[0],
+        "pearson": pearsonr(x, y)[0],
+        "stress": np.sqrt(((x - (x @ y) / (y @ y) * y) ** 2).sum() / (x @ x)),
+        "emd": wasserstein_distance(*unit),
+    }
+
+
+def geodesic_correlation(X, Y, k=30):
+    edges = np.where(ranks(X) <= k, cdist(X, X), np.inf)
+    paths = shortest_path(csgraph_from_dense(edges, null_value=np.inf), directed=False)
+    paths = paths[np.triu_indices(len(X), 1)]
+    return spearmanr(paths[np.isfinite(paths)], pdist(Y)[np.isfinite(paths)])[0]
+
+
+def density_correlation(X, Y, k):
+    return spearmanr(*(np.sort(cdist(Z, Z))[:, k] for Z in (X, Y)))[0]
+
+
+def votes(r, labels, k):
+    """Whether each cell's vote is right. Counter lists equal counts in the order first met."""
+    ballots = [[labels[j] for j in np.argsort(row)[1 : k + 1] if labels[j] is not None] for row in r]
+    winners = [Counter(ballot).most_common(1)[0][0] if ballot else "nobody" for ballot in ballots]
+    return np.array([winner == label for winner, label in zip(winners, labels, strict=True)])
+
+
+def centroids(X, Y, labels, k):
+    x, y = (np.array([Z[labels == name].mean(0, np.float64) for name in np.unique(labels)]) for Z in (X, Y))
+    return spearmanr(pdist(x), pdist(y))[0], local(ranks(x), ranks(y), k)["overlap"].mean()
+
+
+def reliability(X, Y):
+    half, order, drawn = len(X) // 2, np.argsort(ranks(X)), cdist(Y, Y)
+    return np.array(
+        [
+            pearsonr(row[near[1 : half + 1]], np.sort(row)[1 : half + 1])[0]
+            for row, near in zip(drawn, order, strict=True)
+        ]
+    )
