@@ -35,6 +35,10 @@ def from_anndata(adata: Any) -> Dataset:
     else:
         X, raw = as_rows(adata.X, "X"), None if adata.raw is None else adata.raw.X
     obs = _frame(adata.obs)
+    slots: dict[str, Any] = {
+        slot: {key: value for key, value in getattr(adata, slot).items() if key is not None}
+        for slot in _MAPPINGS
+    }
     return Dataset(
         X,
         obs,
@@ -44,7 +48,7 @@ def from_anndata(adata: Any) -> Dataset:
         uns=dict(adata.uns),
         raw=None if raw is None else Dataset(raw, obs, _frame(adata.raw.var), "anndata"),
         paths=(path,) if is_on_disk else (),
-        **{slot: {k: v for k, v in getattr(adata, slot).items() if k is not None} for slot in _MAPPINGS},
+        **slots,
     )
 
 
@@ -129,7 +133,7 @@ def _element(node: Any) -> Any:
         case "categorical":
             return pd.Categorical.from_codes(node["codes"][()], _element(node["categories"]))
         case "nullable-string-array":
-            return np.where(node["mask"][()], None, read_array(node["values"]))  # type: ignore[call-overload]
+            return np.where(node["mask"][()], None, read_array(node["values"]))
         case "dataframe" if node.attrs["encoding-version"] == "0.2.0":
             columns = {name: _element(node[name]) for name in node.attrs["column-order"]}
             return pd.DataFrame(columns, index=_element(node[node.attrs["_index"]]))

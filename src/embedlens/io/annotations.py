@@ -1,6 +1,5 @@
 """Labels, batches and other columns to colour the cells by."""
 
-import os
 import re
 import unicodedata
 from collections import defaultdict
@@ -14,7 +13,8 @@ from embedlens.errors import InputError, check_choice
 from embedlens.io import columns
 from embedlens.io.dataset import Dataset, some
 from embedlens.io.evidence import are_whole
-from embedlens.io.joining import Joined, is_path, join
+from embedlens.io.joining import Outside, join
+from embedlens.io.sources import is_file_name
 
 MAX_CATEGORIES = 1000  # a column of text with more is not offered as a colour
 
@@ -32,65 +32,66 @@ def annotate(dataset: Dataset, *, metadata: Any = None, labels: Any = None, batc
 
     `labels` and `batch` each name a column or a file, or are an array or a Series.
     """
-    known = {str(name): values.reset_index(drop=True) for name, values in dataset.obs.items()}
-    typed_in = set(known) if dataset.origin == "table" and dataset.paths else set()
-    notes: list[str] = []
-
-    def add(joined: Joined, new: dict[str, pd.Series]) -> None:
-        notes.extend(joined.notes)
-        if len(joined.missing):
-            notes.append(f"{len(joined.missing):,} cell(s) are not in {joined.name}: {some(joined.missing)}.")
-        if replaced := [name for name in new if name in known]:
-            notes.append(f"{joined.name} replaces the data's own {some(replaced)}.")
-        known.update(new)
-        typed_in.update(new if joined.is_file else ())
-
-    def choose(source: Any, role: str) -> str | None:
-        if source is None:
-            return None
-        if isinstance(source, str) and (name := columns.find_column(known, source)) is not None:
-            return name
-        if (
-            isinstance(source, str)
-            and not os.path.isfile(source)
-            and not re.search(r"\.(.sv|txt|gz|xlsx|npy)$", source)
-        ):  # noqa: PTH113
-            if not known:
-                raise InputError(
-                    f"There is no column {source!r}: the data has no annotations. Add them with --metadata."
-                )
-            check_choice(f"column for the {role}", source, list(known))
-        joined = join(source, f"The {role}", dataset)
-        name, values = _only_column(joined, role)
-        is_own = name in known and known[name].astype(object).equals(values.astype(object))
-        while name in known and not is_own and not is_path(source):
-            name = f"{name} (given)"
-        add(joined, {} if is_own else {name: values})
-        return name
-
+    gathered = _Gathered(dataset)
     if metadata is not None:
         joined = join(metadata, "The metadata", dataset)
-        add(joined, dict(joined.columns.items()))
-    chosen = {"labels": choose(labels, "labels"), "batch": choose(batch, "batch")}
-    table = {}
-    for name, values in known.items():
-        column = _as_groups(values, name) if name in chosen.values() else _as_colour(values, name)
-        if isinstance(column, pd.Categorical) and name in typed_in:
+        gathered.add(joined, dict(joined.frame.items()))
+    labels, batch = gathered.choose(labels, "labels"), gathered.choose(batch, "batch")
+    table, notes = {}, gathered.notes
+    for name, values in gathered.columns.items():
+        is_chosen = name in (labels, batch)
+        column = _as_groups(values, name) if is_chosen else _as_colour(values, name)
+        if isinstance(column, pd.Categorical) and name in gathered.typed_by_hand:
             column = _merge_spellings(column, name, notes)
+        if is_chosen and (n_missing := column.isna().sum()):
+            notes.append(
+                f"{n_missing:,} cell(s) have no {name!r}: they are shown apart, and not in its scores."
+            )
         if column is not None:
             table[name] = column
-    for name in filter(None, dict.fromkeys(chosen.values())):
-        if n_missing := pd.isna(table[name]).sum():
-            notes.append(
-                f"{n_missing:,} cell(s) have no {name!r}: they are shown apart and left out of its scores."
-            )
-    return Annotations(
-        pd.DataFrame(table, index=dataset.obs.index), chosen["labels"], chosen["batch"], tuple(notes)
-    )
+    return Annotations(pd.DataFrame(table, index=dataset.obs.index), labels, batch, tuple(notes))
 
 
-def _only_column(joined: Joined, role: str) -> tuple[str, pd.Series]:
-    frame = joined.columns
+class _Gathered:
+    """Columns from every source, in the order of the cells."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset = dataset
+        self.columns = {str(name): values.reset_index(drop=True) for name, values in dataset.obs.items()}
+        self.typed_by_hand = set(self.columns if dataset.origin == "table" and dataset.paths else ())
+        self.notes: list[str] = []
+
+    def add(self, joined: Outside, new: dict[str, pd.Series]) -> None:
+        self.notes += joined.notes
+        if missing := joined.missing:
+            self.notes.append(f"{len(missing):,} cell(s) are not in {joined.name}: {some(missing)}.")
+        if replaced := [name for name in new if name in self.columns]:
+            self.notes.append(f"{joined.name} replaces the data's own {some(replaced)}.")
+        self.columns |= new
+        self.typed_by_hand.update(new if joined.is_file else ())
+
+    def choose(self, source: Any, role: str) -> str | None:
+        """The name of the column for a role, adding it if it comes from outside."""
+        if source is None:
+            return None
+        if isinstance(source, str) and (name := columns.find_column(self.columns, source)) is not None:
+            return name
+        if isinstance(source, str) and not is_file_name(source):
+            if not self.columns:
+                raise InputError(f"The data has no annotations, so no {source!r}. Add them with --metadata.")
+            check_choice(f"column for the {role}", source, list(self.columns))
+        joined = join(source, f"The {role}", self.dataset)
+        name, values = _only_column(joined, role)
+        if name in self.columns and self.columns[name].astype(object).equals(values.astype(object)):
+            return name
+        while name in self.columns:  # the labels and the batch may both be called "cluster"
+            name = f"{name} ({role})"
+        self.add(joined, {name: values})
+        return name
+
+
+def _only_column(joined: Outside, role: str) -> tuple[str, pd.Series]:
+    frame = joined.frame
     names = list(frame)
     if len(names) > 1:  # ids that the data does not have are of no use
         names = [name for name in names if not frame[name].is_unique]
@@ -109,27 +110,24 @@ def _as_groups(values: pd.Series, name: str) -> pd.Categorical:
     is_continuous = values.dtype.kind == "f" and not are_whole(values.dropna().to_numpy())
     if len(groups.categories) > max(20, len(values) / 2) or (is_continuous and len(groups.categories) > 200):
         raise InputError(
-            f"{name!r} has {len(groups.categories):,} different values among {len(values):,} cells, so it does not "
-            "name groups. Choose a column of categories, or use this one as a colour with --color."
+            f"{name!r} has {len(groups.categories):,} different values among {len(values):,} cells, "
+            "so it does not name groups. Choose a column of categories, or pass this one to --color."
         )
     return groups
 
 
 def _as_colour(values: pd.Series, name: str) -> Any:
     """Categories, numbers, or None for a column that is neither."""
-    if values.isna().all():
+    present = values.dropna()
+    if present.empty or isinstance(present.iloc[0], list | dict | set | np.ndarray):
         return None
-    if values.dtype.kind in "iuf":
-        numbers = values.to_numpy(np.float64, na_value=np.nan)
-        is_grouping = columns.is_annotation_name(name) and are_whole(numbers[~np.isnan(numbers)])
-        if not is_grouping or values.nunique() > min(MAX_CATEGORIES, len(values) / 2):
-            return np.where(np.isfinite(numbers), numbers, np.nan)
-    elif not isinstance(values.dropna().iloc[0], list | dict | set | np.ndarray):
-        if values.nunique() > min(MAX_CATEGORIES, max(20, len(values) / 2)):
-            return None
-    else:
-        return None
-    return _categories(values)
+    has_few_values = present.nunique() <= min(MAX_CATEGORIES, max(20, len(values) / 2))
+    if values.dtype.kind not in "iuf":
+        return _categories(values) if has_few_values else None
+    if has_few_values and columns.is_annotation_name(name) and are_whole(present.to_numpy()):
+        return _categories(values)
+    numbers = values.to_numpy(np.float64, na_value=np.nan)
+    return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
 def _categories(values: pd.Series) -> pd.Categorical:
@@ -150,7 +148,7 @@ def _natural(text: str) -> list[Any]:
 
 
 def _merge_spellings(groups: pd.Categorical, name: str, notes: list[str]) -> pd.Categorical:
-    """`Blood`, `blood` and `blood.` are one group. Short codes and genotypes such as `AaBb` are left alone."""
+    """`Blood`, `blood` and `blood.` are one group. Short codes and genotypes (`AaBb`) are left alone."""
     spellings = defaultdict(list)
     for level in groups.value_counts().sort_values(ascending=False, kind="stable").index:
         spellings[unicodedata.normalize("NFKC", level).casefold().rstrip(".")].append(level)

@@ -30,7 +30,8 @@ _GROUPING_NAME = re.compile(
 _NUMBERED_GROUPING = re.compile(rf"(?:{_GROUPING})\d+")
 # What Seurat, scanpy and featureCounts write beside the values.
 _SUMMARY = re.compile(
-    r"n (?:count|feature|genes?|umis?|counts)(?: .*)?|(?:log1p )?total counts.*|pct counts.*|percent (?:mt|mito|ribo).*"
+    r"(?:log1p )?(?:n (?:counts?|feature|genes?|umis?)|total counts)(?: .*)?"
+    r"|pct counts.*|percent (?:mt|mito|ribo).*"
 )
 _HINT = re.compile(
     rf"{_GROUPING}|id|index|barcode|res|row|unnamed|^(?:y|sex|gate|well|run|day|rep|cell)$", re.I

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -48,14 +49,18 @@ class Dataset:
     def n_cells(self) -> int:
         return len(self.obs)
 
-    @property
+    @cached_property
     def ids(self) -> np.ndarray:
         return self.obs.index.to_numpy(dtype=str)
 
-    @property
+    @cached_property
     def has_ids(self) -> bool:
         """False when the cells are only numbered from 0."""
         return not is_numbering(self.obs.index)
+
+    def obsm_key(self, name: str) -> str | None:
+        """As in scanpy, `umap` will do for `X_umap`."""
+        return next((key for key in (name, f"X_{name}") if key in self.obsm), None)
 
     def noting(self, *notes: str) -> "Dataset":
         return replace(self, notes=self.notes + notes)
@@ -70,6 +75,8 @@ def axis(names: Iterable[Any] | int, columns: Any = None) -> pd.DataFrame:
 
 
 def is_numbering(names: pd.Index) -> bool:
+    if isinstance(names, pd.RangeIndex):
+        return (names.start, names.step) == (0, 1)
     return all(str(name) == str(row) for row, name in enumerate(names))
 
 

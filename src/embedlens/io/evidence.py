@@ -14,7 +14,7 @@ _BARCODE = re.compile(r"[ACGT]{8}")
 # Ensembl and other stable ids, and the large families that any list of vertebrate genes includes.
 _GENE = re.compile(
     r"(?:.*[_:|])?(?:ENS[A-Z]*[GT]\d{6,}.*|FBGN\d+|WBGENE\d+|AT[1-5]G\d{5}|MT-[A-Z]+\d?|M?RP[LS]\d+[A-Z]?"
-    r"|CD\d{1,3}[A-Z]?|(?:SLC|COL|S|ATP|CYP)\d+A\d+|(?:ZNF|ZFP|TMEM|CCDC|LINC|CCL|CXCL|KRT|SOX|GM)\d+"
+    r"|CD\d{1,3}[A-Z]?|(?:SLC\d+|COL\d+|S100)A\d+|(?:ZNF|ZFP|TMEM|CCDC|LINC|CCL|CXCL|KRT|SOX)\d+"
     r"|HLA-[A-Z]+\d?|C\d+ORF\d+|.*\dRIK|ACTB|GAPDH|MALAT1|B2M|GENE[ _.-]?\d+)",
     re.IGNORECASE,
 )
@@ -32,7 +32,7 @@ def look_like_cells(names: Any) -> bool:
 
 
 def look_like_genes(names: Any) -> bool:
-    return _share(names, _GENE.fullmatch) >= 0.02
+    return _share(names, _GENE.fullmatch) >= max(0.02, min(0.5, 3 / max(len(names), 1)))
 
 
 def are_whole(values: np.ndarray) -> bool:

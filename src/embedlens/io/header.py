@@ -141,7 +141,7 @@ def _above_text_data(rows: list[Row], filled: list[int], width: int) -> list[int
 def _best_names(rows: list[Row], above: list[int], later: list[Row]) -> int | None:
     """The row that names the most columns. Of equals: one below a blank line, then the first."""
     used = sum(any(map(str.strip, texts)) for texts in zip(*later, strict=True))
-    blocks = {number: 0 for number in above}
+    blocks = dict.fromkeys(above, 0)
     for previous, number in pairwise(above):
         is_preamble = rows[previous][0].startswith(("#", "!")) or rows[previous][0].rstrip().endswith(":")
         blocks[number] = blocks[previous] + (number > previous + 1 or is_preamble)

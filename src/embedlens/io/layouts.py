@@ -1,6 +1,5 @@
 """Layouts and lists of pairs that come from outside."""
 
-import os
 import re
 from typing import Any
 
@@ -10,10 +9,12 @@ import pandas as pd
 from embedlens.errors import InputError
 from embedlens.io import columns
 from embedlens.io.dataset import Dataset, some
-from embedlens.io.joining import Joined, join, load_columns
+from embedlens.io.joining import Outside, join, load
 from embedlens.io.matrices import in_memory
 from embedlens.io.numbers import are_numbers, is_number_like
+from embedlens.io.sources import is_file_name
 
+_SAME_CELLS = "Layouts are compared on the same cells: subset the data to those that it places."
 _AXIS = re.compile(r"(.*?) ?(\d+|\b[xyz])")
 
 
@@ -34,8 +35,8 @@ def read_layout(source: Any, dataset: Dataset, name: str = "layout") -> tuple[np
     `source` is a key of `obsm`, a file, a DataFrame or an array.
     """
     called = f"The layout {name!r}"
-    if isinstance(source, str) and not os.path.isfile(source):  # noqa: PTH113
-        key = next((key for key in (source, f"X_{source}") if key in dataset.obsm), None)
+    if isinstance(source, str) and not is_file_name(source):
+        key = dataset.obsm_key(source)
         if key is None:
             raise InputError(
                 f"{called} is neither a file nor a key of obsm: {source!r}. "
@@ -44,36 +45,36 @@ def read_layout(source: Any, dataset: Dataset, name: str = "layout") -> tuple[np
         source = in_memory(dataset.obsm[key])
         source = source.reset_index(drop=True) if isinstance(source, pd.DataFrame) else source
     joined = join(source, called, dataset)
-    if len(joined.missing):
+    if joined.missing:
         raise InputError(
-            f"{joined.name} lacks {len(joined.missing):,} of the {dataset.n_cells:,} cells: {some(joined.missing)}. "
-            "Layouts are compared on the same cells: subset the data to those that it has."
+            f"{joined.name} lacks {len(joined.missing):,} of the {dataset.n_cells:,} cells: "
+            f"{some(joined.missing)}. {_SAME_CELLS}"
         )
     chosen = _coordinate_columns(joined, name)
     coordinates = np.column_stack([_numbers(joined, column, dataset) for column in chosen])
     unplaced = dataset.ids[~np.isfinite(coordinates).all(axis=1)]
     if len(unplaced):
         raise InputError(
-            f"{joined.name} has NaN or infinite coordinates for {len(unplaced):,} cell(s): {some(unplaced)}. "
-            "Layouts are compared on the same cells: subset the data to those that it places."
+            f"{joined.name} has NaN or infinite coordinates for {len(unplaced):,} cell(s): "
+            f"{some(unplaced)}. {_SAME_CELLS}"
         )
     if len(coordinates) > 1 and (coordinates == coordinates[0]).all():
         raise InputError(f"{joined.name} puts every cell at the same place. Check that it is the right one.")
-    notes = (f"Took {some(chosen)} from {joined.name}.",) * (joined.columns.shape[1] > 2)
+    notes = (f"Took {some(chosen)} from {joined.name}.",) * (joined.frame.shape[1] > 2)
     return coordinates, joined.notes + notes
 
 
-def _coordinate_columns(joined: Joined, name: str) -> list[str]:
-    frame = joined.columns
+def _coordinate_columns(joined: Outside, name: str) -> list[str]:
+    frame = joined.frame
     numeric = [column for column, values in frame.items() if _holds_numbers(values)]
-    if len(numeric) > 2 and not all(column.startswith("column ") for column in numeric):
+    if len(numeric) > 2 and (joined.is_file or not numeric[0].startswith("column ")):
         numeric = _named_axes(numeric, name) or [
             column for column in numeric if not _is_annotation(frame[column])
         ]
     if len(numeric) != 2:
         raise InputError(
-            f"{joined.name} must have two columns of coordinates, but has {len(numeric)}: {some(numeric, 10)}. "
-            f"Keep two, or name them {name}_1 and {name}_2."
+            f"{joined.name} must have two columns of coordinates, but has {len(numeric)}: "
+            f"{some(numeric, 10)}. Keep two, or name them {name}_1 and {name}_2."
         )
     return _named_axes(numeric, name) or numeric
 
@@ -92,7 +93,7 @@ def _is_annotation(values: pd.Series) -> bool:
 
 
 def _named_axes(names: list[str], layout: str) -> list[str]:
-    """Columns such as UMAP_1 and UMAP_2, or x and y, in that order: the layout's own, or the only such set."""
+    """Columns such as UMAP_1 and UMAP_2, or x and y, in order: the layout's own, or the only such set."""
     sets: dict[str, list[tuple[str, str]]] = {}
     for name in names:
         if match := _AXIS.fullmatch(columns.words(name)):
@@ -102,22 +103,23 @@ def _named_axes(names: list[str], layout: str) -> list[str]:
     return [name for _, name in sorted(own or (next(iter(sets.values())) if len(sets) == 1 else []))]
 
 
-def _numbers(joined: Joined, column: str, dataset: Dataset) -> np.ndarray:
-    values = joined.columns[column]
+def _numbers(joined: Outside, column: str, dataset: Dataset) -> np.ndarray:
+    values = joined.frame[column]
     numbers = pd.to_numeric(values, errors="coerce")
     strays = np.flatnonzero(numbers.isna() & values.notna())
     if len(strays):
         row = next((row for row in strays if not is_number_like(str(values.iloc[row]))), strays[0])
         raise InputError(
-            f"{joined.name} has {str(values.iloc[row])[:40]!r} for cell {str(dataset.ids[row])!r} in column {column!r}, "
-            "which is not a number. Correct it."
+            f"{joined.name} has {str(values.iloc[row])[:40]!r} for cell {str(dataset.ids[row])!r} "
+            f"in column {column!r}, which is not a number. Correct it."
         )
     return numbers.to_numpy(np.float32 if numbers.dtype == np.float32 else np.float64, na_value=np.nan)
 
 
 def read_pairs(source: Any, dataset: Dataset) -> np.ndarray:
     """m × 2 row numbers, from two columns of cell ids or of row numbers counted from 0."""
-    frame, name, _ = load_columns(source, "The list of pairs", dataset)
+    outside = load(source, "The list of pairs", dataset)
+    frame, name = outside.frame, outside.name
     frame = frame.iloc[:, 1:] if frame.shape[1] == 3 and columns.is_id_name(frame.columns[0]) else frame
     if frame.shape[1] != 2 or len(frame) == 0:
         raise InputError(

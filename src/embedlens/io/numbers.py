@@ -83,7 +83,8 @@ def decimal_mark(texts: Iterable[str], delimiter: str | None, name: str) -> str:
     for text in sorted(points):
         if delimiter != "," and ("," in text or (delimiter == ";" and has_whole_numbers)):
             raise InputError(
-                f"In {name}, {text!r} could be {to_number(text, '.'):g} or {to_number(text, ','):g}, and no other "
-                "value shows which. Save it without thousands separators, with commas between the fields."
+                f"In {name}, {text!r} could be {to_number(text, '.'):g} or {to_number(text, ','):g}, "
+                "and no other value shows which. Save it without thousands separators, with commas between "
+                "the fields."
             )
     return "."

@@ -184,8 +184,8 @@ def _full_rows(grid: Grid, header: Header, must_be_full: bool) -> Iterator[list[
                     else "Put quotes around values that hold the separator."
                 )
                 raise InputError(
-                    f"Line {line:,} of {grid.name}, which starts with {row[0][:40]!r}, has {len(row):,} fields where "
-                    f"the table has {width:,}. {fix}"
+                    f"Line {line:,} of {grid.name}, which starts with {row[0][:40]!r}, has {len(row):,} "
+                    f"fields where the table has {width:,}. {fix}"
                 )
             row = row[:width] + [""] * (width - len(row))
         yield row

@@ -14,48 +14,37 @@ from embedlens.io.matrices import dense
 from embedlens.io.parsing import Table
 
 _EDGE = 10  # in a wide table, only so many columns at each end are judged by their values
-_ABOUT_GENES = re.compile(
-    r"(?:gene |transcript |effective )?(?:length|start|end|stop)|chr(?:om(?:osome)?)?|strand"
-)
-# Any of these would also match a word of a gene's or a cell's name, so most columns must not.
-_MOST_ANNOTATIONS = 0.5
+_ABOUT_GENES = re.compile(r"(?:\w+ )?(?:length|start|end|stop)|chr(?:om(?:osome)?)?|strand")
 
 
 def id_column(table: Table, options: ReadOptions) -> int | None:
-    """A column of nearly distinct values. Text beats numbers; then its name, its values and its place count."""
+    """The column of nearly distinct values with the best claim to name the rows."""
     asked = {columns.find_column(table.names, name) for name in (*options.annotations, *options.features)}
-    edges = _edges(table.numeric)
-    named = [at for at in edges if columns.is_id_name(table.names[at]) and (table.names[at] or at == 0)]
-    ranked = []
-    for at in (*table.others, *(named if any(table.names) else [])):
-        name, values = table.names[at], table.column(at)
-        is_text, is_named = values.dtype.kind == "O", columns.is_id_name(name)
-        distinct = values.nunique() / len(values)
-        if name in asked or (
-            not is_text and (values.dtype.kind not in "iuf" or not are_whole(values.dropna().to_numpy()))
-        ):
-            continue
-        sample = values[:: max(1, len(values) // 2000)].tolist()
-        is_known = is_text and (look_like_cells(sample) or look_like_genes(sample))
-        is_first = at == 0 and not columns.is_annotation_name(name)
-        if distinct > (0.5 if is_named else 0.9) and (is_named or is_known or is_first or distinct == 1):
-            is_symbol = "symbol" in name.lower() or "name" in name.lower()
-            is_numbers = not is_text or all(str(value).isdigit() for value in sample)
-            if is_named or not columns.is_annotation_name(name):
-                ranked.append(
-                    (
-                        (
-                            not is_numbers and (is_named or is_known or is_first),
-                            is_named,
-                            is_known,
-                            is_symbol and look_like_genes(sample),
-                            bool(name) and is_numbers,
-                            -at,
-                        ),
-                        at,
-                    )
-                )
-    return max(ranked)[1] if ranked else None
+    numeric = [at for at in _edges(table.numeric) if table.names[at] or (at == 0 and any(table.names))]
+    candidates = [*table.others, *(at for at in numeric if columns.is_id_name(table.names[at]))]
+    claims = {at: _claim_to_ids(table, at) for at in candidates if table.names[at] not in asked}
+    return max((at for at in claims if claims[at]), key=lambda at: (claims[at], -at), default=None)
+
+
+def _claim_to_ids(table: Table, at: int) -> tuple[bool, ...]:
+    """The evidence, strongest first; empty if the column cannot hold ids."""
+    name, values = table.names[at], table.column(at)
+    if values.dtype.kind != "O" and not (
+        values.dtype.kind in "iuf" and are_whole(values.dropna().to_numpy())
+    ):
+        return ()
+    sample = columns.as_text(values[:: max(1, len(values) // 2000)])
+    is_text = not all(str(value).isdigit() for value in sample)
+    is_named, are_genes = columns.is_id_name(name), look_like_genes(sample)
+    is_known = are_genes or look_like_cells(sample)
+    is_expected = is_named or is_known or at == 0
+    least_distinct = 0.5 if is_named else 0.9 if is_expected else 1
+    if values.nunique() < least_distinct * len(values) or values.nunique() == 1 < len(values):
+        return ()
+    if columns.is_annotation_name(name) and not (is_named or is_known):
+        return ()
+    are_symbols = are_genes and not str(sample[0]).startswith("ENS")
+    return is_text and is_expected, are_symbols, is_named, is_known, bool(name)
 
 
 def feature_columns(
@@ -117,7 +106,7 @@ def _filled_columns(table: Table) -> list[int]:
 def _named_annotations(table: Table, candidates: list[int]) -> set[int]:
     summaries = {at for at in _edges(candidates) if columns.is_summary_name(table.names[at])}
     named = [at for at in candidates if columns.may_be_annotation(table.names[at])]
-    if len(named) > max(_EDGE, _MOST_ANNOTATIONS * len(candidates)):
+    if len(named) > max(_EDGE, len(candidates) / 2):  # class_1, class_2, ...: these are the features
         return summaries
     return summaries | {at for at in named if _is_grouping(table.column(at), table.names[at])}
 

@@ -1,6 +1,7 @@
 """From whatever the user has to a Dataset."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -49,7 +50,7 @@ def read(
     genome: str | None = None,
     feature_type: str | None = None,
 ) -> Dataset:
-    """Read a path, an AnnData, a DataFrame, or a dense, sparse or Dask matrix. The caller's data is not altered.
+    """Read a path, an AnnData, a DataFrame, or a dense, sparse or Dask matrix, without altering it.
 
     `features` names the only columns of a table, or channels of an FCS file, to use.
     `annotations` names columns that must not become features; those that do not exist are ignored.
@@ -72,6 +73,12 @@ def read(
     else:
         dataset = formats.from_array(data, options)
     return _checked(cellranger.select_features(dataset, options), options)
+
+
+def is_file_name(text: str) -> bool:
+    """As opposed to the name of a column or of a stored layout."""
+    has_extension = re.search(r"\.([ct]sv|txt|gz|xlsx|parquet|npy)$", text, re.IGNORECASE) is not None
+    return has_extension or os.path.isfile(text)  # noqa: PTH113  (Path raises on a name that is too long)
 
 
 def existing(name: str | os.PathLike[str]) -> Path:

@@ -54,7 +54,7 @@ def frame_table(frame: pd.DataFrame, name: str) -> Table:
     if not is_numeric.any():
         is_numeric = np.array([dtype.kind == "b" for dtype in frame.dtypes], bool)
     # Whole numbers beyond 2**53 are ids, which a float would round.
-    for column in np.flatnonzero([dtype.kind in "iu" for dtype in frame.dtypes][:10]):
+    for column in np.flatnonzero([dtype.kind in "iu" for dtype in frame.dtypes[:10]]).tolist():
         is_numeric[column] &= not (frame.iloc[:, column] > 2**53).any()
     strays: dict[int, dict[int, str]] = {}
     converted = {}
@@ -96,7 +96,9 @@ def read_features(path: Path, options: ReadOptions) -> Dataset:
 
 def from_frame(frame: pd.DataFrame, options: ReadOptions) -> Dataset:
     """In Python, rows are the cells unless the names say otherwise."""
-    return _as_dataset(frame_table(frame, "The table"), options, default="rows")
+    dataset = _as_dataset(frame_table(frame, "The table"), options, default="rows")
+    is_bare = not dataset.has_ids and is_numbering(frame.columns) and len(dataset.var) == frame.shape[1]
+    return replace(dataset, origin="array", notes=()) if is_bare else dataset
 
 
 def _as_dataset(table: Table, options: ReadOptions, default: str | None) -> Dataset:
@@ -109,23 +111,27 @@ def _as_dataset(table: Table, options: ReadOptions, default: str | None) -> Data
     )
     features = feature_columns(table, id_at, options, are_cells=cells_in == "columns")
     _refuse_strays(table, features, row_names)
-    beside = _other_columns(table, {*features, id_at})
     place = {position: column for column, position in enumerate(table.numeric)}
     X = table.numbers if features == table.numeric else table.numbers[:, [place[at] for at in features]]
-    names = [table.names[at] for at in features]
+    rows = axis(row_names, _other_columns(table, {*features, id_at}))
+    notes = (*table.notes, *_empty_columns(table, {*features, id_at}))
     if cells_in == "columns":
-        return _transposed(table, X, features, axis(row_names, beside), options)
-    var = axis(
-        [name or f"column {at + 1}" for at, name in zip(features, names, strict=True)]
-        if any(names)
-        else len(names)
-    )
-    ids = "" if id_at is None else f", their ids in {distinct_names(table.names)[id_at]!r}"
-    note = f"Cells are in rows{ids}."
-    if beside:
-        note += f" Annotations, not features: {some(beside, 20)}; --features names the columns to use."
+        return _transposed(replace(table, notes=notes), X, features, rows, options)
+    names = [table.names[at] or f"column {at + 1}" for at in features] if any(table.names) else len(features)
+    return Dataset(X, rows, axis(names), "table", notes=(*notes, *_notes_on_rows(table, id_at, rows)))
+
+
+def _empty_columns(table: Table, used: set[int | None]) -> list[str]:
+    unused = (at for at, name in enumerate(table.names) if name and at not in used)
+    empty = [table.names[at] for at in unused if table.column(at).isna().all()]
+    return [f"Left out the empty column(s) {some(empty)}."] * bool(empty)
+
+
+def _notes_on_rows(table: Table, id_at: int | None, obs: pd.DataFrame) -> list[str]:
     skipped = [f"Skipped the row under the header that starts {some(row[:3])}." for row in table.described]
-    return Dataset(X, axis(row_names, beside), var, "table", notes=(*table.notes, *skipped, note))
+    ids = "" if id_at is None or not table.names[id_at] else f", their ids in {table.names[id_at]!r}"
+    annotations = f" Annotations, not features: {some(obs, 20)}; --features overrides." * bool(obs.shape[1])
+    return [*skipped, f"Cells are in rows{ids}.{annotations}"]
 
 
 def _row_names(table: Table, id_at: int | None) -> Any:
@@ -142,20 +148,21 @@ def _other_columns(table: Table, used: set[int | None]) -> dict[str, pd.Series]:
 
 
 def _orientation(table: Table, id_at: int | None, row_names: Any) -> str | None:
-    """Barcodes and gene names first; then what the header calls the rows and the columns of text."""
+    """Weigh the names of the rows and the columns, and what the header calls the columns of text."""
     rows = [] if id_at is None else row_names
     columns = [table.names[at] for at in table.numeric]
-    for_rows = 2 * look_like_cells(rows) + look_like_genes(columns)
-    for_columns = 2 * look_like_cells(columns) + (look_like_genes(rows) and len(columns) > 2)
-    if for_rows != for_columns:
-        return "rows" if for_rows > for_columns else "columns"
     titles = [words(table.names[at]) for at in (id_at, *table.others) if at is not None]
-    for side, pattern in (("columns", GENE_WORDS), ("rows", CELL_WORDS + "|cluster|label|batch|donor")):
-        if any(
-            re.fullmatch(rf"(?:{pattern})(?: ?(?:ids?|names?|symbols?|type))?", title) for title in titles
-        ):
-            return side
-    return None
+
+    def is_titled(nouns: str) -> bool:
+        return any(
+            re.fullmatch(rf"(?:{nouns})(?: ?(?:ids?|names?|symbols?|type))?", title) for title in titles
+        )
+
+    for_rows = (
+        3 * look_like_cells(rows) + 2 * look_like_genes(columns) + is_titled(f"{CELL_WORDS}|cluster|label")
+    )
+    for_columns = 3 * look_like_cells(columns) + 2 * look_like_genes(rows) + is_titled(GENE_WORDS)
+    return None if for_rows == for_columns else "rows" if for_rows > for_columns else "columns"
 
 
 def _rows_unless_counts(table: Table) -> str:

@@ -14,7 +14,7 @@ from embedlens.io.dataset import Dataset, is_numbering, some
 from embedlens.io.matrices import dense
 from embedlens.reference.chunks import Chunks
 from embedlens.reference.features import chosen_layer, cofactor, feature_names, kind_of_values
-from embedlens.reference.record import ReferenceOptions
+from embedlens.reference.record import DEFAULT_OPTIONS, ReferenceOptions
 from embedlens.reference.transform import Moments, Transform, cell_totals
 
 _CELL_TOTAL = 1e4  # the usual unit for showing expression
@@ -39,7 +39,7 @@ class Expression:
     """Values on a logarithmic scale: counts as log1p per 10,000. Nothing is read until it is asked for."""
 
     dataset: Dataset
-    options: ReferenceOptions = ReferenceOptions()
+    options: ReferenceOptions = DEFAULT_OPTIONS
 
     def of_genes(self, names: Iterable[str]) -> pd.DataFrame:
         """A row a cell and a column a gene. Symbols match in any letter case, and so do gene ids."""
@@ -74,7 +74,7 @@ class Expression:
             and raw
             and (source.kind == "scaled" or len(raw.var) > len(source.names))
         ):
-            return self._open("raw", ReferenceOptions())
+            return self._open("raw", DEFAULT_OPTIONS)
         return source
 
     def _open(self, layer: str | None, options: ReferenceOptions) -> _Source:

@@ -181,8 +181,8 @@ def _refuse_faults(seen: Survey, kind: str, dataset: Dataset) -> None:
             else f"feature {dataset.var.index[column]!r}"
         )
         raise InputError(
-            f"{dataset.name} has {seen.n_faults:,} NaN, infinite or missing value(s), the first at {cell}, {feature}. "
-            "Fill them in, or drop those cells or features."
+            f"{dataset.name} has {seen.n_faults:,} NaN, infinite or missing value(s), the first at "
+            f"{cell}, {feature}. Fill them in, or drop those cells or features."
         )
     if seen.lowest < 0 and kind in EXPRESSION:
         raise InputError(

@@ -14,12 +14,12 @@ from embedlens.numerics.progress import Progress, silent
 from embedlens.numerics.threads import use_threads
 from embedlens.reference import stored
 from embedlens.reference.features import EXPRESSION, Features, prepare
-from embedlens.reference.record import DEFAULT_PCS, Components, Reference, ReferenceOptions
-
-_DEFAULTS = ReferenceOptions()
+from embedlens.reference.record import DEFAULT_OPTIONS, DEFAULT_PCS, Components, Reference, ReferenceOptions
 
 
-def freeze(dataset: Dataset, options: ReferenceOptions = _DEFAULTS, progress: Progress = silent) -> Reference:
+def freeze(
+    dataset: Dataset, options: ReferenceOptions = DEFAULT_OPTIONS, progress: Progress = silent
+) -> Reference:
     """Every cell, in its order: a stored representation, or the matrix processed as its values need."""
     with use_threads():
         representation = stored.stored_representation(dataset, options)
@@ -33,14 +33,14 @@ def freeze(dataset: Dataset, options: ReferenceOptions = _DEFAULTS, progress: Pr
     parts["notes"] = (
         *dataset.notes,
         *parts["notes"],
-        *stored.other_representations(dataset, representation and representation.key),
+        *stored.other_representations(dataset, parts["settings"].get("use_rep")),
         *_rows_without_direction(parts["X"], metric, dataset),
     )
     parts["settings"] = asdict(options) | parts["settings"] | {"metric": metric}
     return Reference.build(ids=dataset.ids, metric=metric, **parts)
 
 
-def feature_matrix(dataset: Dataset, options: ReferenceOptions = _DEFAULTS) -> np.ndarray:
+def feature_matrix(dataset: Dataset, options: ReferenceOptions = DEFAULT_OPTIONS) -> np.ndarray:
     """The dense matrix before PCA. For a stored representation, what the default rule makes of X."""
     with use_threads():
         features = prepare(dataset, options, silent)
@@ -125,16 +125,14 @@ def _refuse_equal_rows(X: np.ndarray, dataset: Dataset) -> None:
         )
 
 
-def _rows_without_direction(X: np.ndarray, metric: str, dataset: Dataset) -> tuple[str, ...]:
+def _rows_without_direction(X: np.ndarray, metric: str, dataset: Dataset) -> list[str]:
     if metric == "euclidean":
-        return ()
+        return []
     is_flat = ~X.any(axis=1) if metric == "cosine" else X.min(axis=1) == X.max(axis=1)
+    flat, what = dataset.obs.index[is_flat], "all zero" if metric == "cosine" else "constant"
     if is_flat.all():
-        raise InputError(
-            f"Each cell of {dataset.name} is constant, so no correlation is defined. Use --metric euclidean."
-        )
-    note = (
-        f"{is_flat.sum():,} cell(s) are {'all zero' if metric == 'cosine' else 'constant'}, so they are at {metric} "
-        f"distance 1 from every other cell and 0 from each other: {some(dataset.obs.index[is_flat])}."
-    )
-    return (note,) * bool(is_flat.any())
+        raise InputError(f"Every cell is {what}, so it has no {metric} distance. Use --metric euclidean.")
+    return [
+        f"{len(flat):,} cell(s) are {what}, so they are at {metric} distance 1 from every other cell "
+        f"and 0 from each other: {some(flat)}."
+    ] * bool(len(flat))

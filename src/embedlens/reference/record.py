@@ -45,8 +45,8 @@ class ReferenceOptions:
             self.layer or self.genes or self.preprocess not in ("auto", "none")
         ):
             raise InputError(
-                f"--use-rep {self.use_rep} is already processed, so --layer, --genes and --preprocess do not apply. "
-                "Leave out one or the other."
+                f"--use-rep {self.use_rep} is already processed, so --layer, --genes and --preprocess "
+                "do not apply. Leave out one or the other."
             )
 
     @property
@@ -54,6 +54,9 @@ class ReferenceOptions:
         """Whether a stored representation would ignore something that was asked for."""
         given = (self.layer, self.genes, self.cofactor)
         return self.preprocess != "auto" or self.scale or any(value is not None for value in given)
+
+
+DEFAULT_OPTIONS = ReferenceOptions()
 
 
 @dataclass(frozen=True)

@@ -30,12 +30,14 @@ def stored_representation(dataset: Dataset, options: ReferenceOptions) -> Stored
     if options.use_rep == "X" or (options.use_rep is None and options.asks_for_matrix):
         return None
     if options.use_rep is not None:
-        key = f"X_{options.use_rep}" if f"X_{options.use_rep}" in dataset.obsm else options.use_rep
-        key = options.use_rep if options.use_rep in dataset.obsm else key
+        key = dataset.obsm_key(options.use_rep) or options.use_rep
         check_choice("representation", key, [*dataset.obsm, "X"])
         return _first_columns(dataset, key, options.pcs, "")
-    if dataset.origin != "anndata":
-        return None
+    return _as_analysed(dataset, options) if dataset.origin == "anndata" else None
+
+
+def _as_analysed(dataset: Dataset, options: ReferenceOptions) -> Stored | None:
+    """Follows scanpy's own choice of a representation."""
     params = _neighbor_params(dataset)
     key, n_pcs = params.get("use_rep"), params.get("n_pcs")
     is_narrow = dataset.X is not None and len(dataset.var) <= _SCANPY_PCS
@@ -60,7 +62,7 @@ def stored_representation(dataset: Dataset, options: ReferenceOptions) -> Stored
 
 
 def _first_columns(dataset: Dataset, key: str, count: int | None, why: str) -> Stored:
-    shape = getattr(dataset.obsm[key], "shape", ())
+    shape = np.shape(dataset.obsm[key])
     if len(shape) != 2 or shape[0] != dataset.n_cells:
         raise InputError(f"obsm[{key!r}] is not a matrix of the cells: its shape is {shape}.")
     return Stored(key, min(int(count or shape[1]), shape[1]), why)
@@ -68,8 +70,7 @@ def _first_columns(dataset: Dataset, key: str, count: int | None, why: str) -> S
 
 def _neighbor_params(dataset: Dataset) -> dict[str, Any]:
     """Older files hold each value as an array of one."""
-    stored = dataset.uns.get("neighbors")
-    params = stored.get("params", {}) if hasattr(stored, "get") else {}
+    params = dataset.uns.get("neighbors", {}).get("params", {})
     return {key: np.asarray(value).item() for key, value in params.items() if np.size(value) == 1}
 
 
@@ -78,7 +79,7 @@ def stored_metric(dataset: Dataset) -> str:
     metric = _METRIC_ALIASES.get(metric, metric)
     if metric not in METRICS:
         raise InputError(
-            f"The stored neighbours of {dataset.name} used the metric {metric!r}, which cannot be scored against. "
+            f"The stored neighbours of {dataset.name} used the metric {metric!r}. "
             f"Choose one with --metric: {', '.join(METRICS)}."
         )
     return metric

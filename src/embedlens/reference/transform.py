@@ -124,7 +124,7 @@ class Survey:
         )
 
 
-def survey(chunk: Any, kind: str, with_moments: bool, log_base: float = np.e) -> Survey:
+def survey(chunk: Any, kind: str, with_moments: bool, log_base: float) -> Survey:
     def survey_tile(rows: Any) -> Survey:
         values = stored_values(rows)
         lowest, highest = float(values.min(initial=0)), float(values.max(initial=0))
