@@ -68,13 +68,11 @@ def test_a_real_split_is_attributed_and_described(blobs):
         blobs.X[:, :2],
         labels=np.where(blobs.labels == "B", "A", blobs.labels),
         annotations=annotations,
-        describe=lambda a, b: f"{blobs.labels[a[0]]} against {blobs.labels[b[0]]}.",
+        describe=lambda a, b: f"{blobs.labels[a[0]]} against {blobs.labels[b[0]]}",
     )
     assert table[["kind", "groups", "severity"]].to_numpy().tolist() == [["real_split", "A", 0]]
-    assert (
-        "differ in condition (100% against 0% “stim”), and in sample and depth. B against A."
-        in table["sentence"][0]
-    )
+    assert "differ in condition (100% against 0% “stim”), and in sample and depth." in table["sentence"][0]
+    assert table["sentence"][0].endswith("What sets them apart: B against A.")
 
 
 def test_a_gap_between_two_labels_that_run_together_is_false(blobs):
@@ -198,3 +196,11 @@ def test_wrong_lengths_are_refused(blobs):
         blobs.findings(blobs.X[:, :2], labels=["A"])
     with pytest.raises(InputError, match="two columns for 1,020"):
         blobs.findings(blobs.X[:, :3])
+
+
+def test_a_tight_clump_inside_another_label_is_a_false_contact(blobs):
+    rows = blobs.labels == "B"
+    table = blobs.findings(moved(blobs, rows, 0.01 * (blobs.X[rows, :2] - [14, 0]) - blobs.X[rows, :2]))
+    (row,) = table[table["kind"] == "false_contact"].itertuples()
+    assert row.layout_value < 0.05
+    assert "draws 100% of “B” inside “A”" in row.sentence

@@ -122,3 +122,8 @@ def test_check_takes_annotation_values_and_gives_small_groups_no_verdict(blobs):
 def test_check_refuses_bad_groups(blobs, a, message):
     with pytest.raises(InputError, match=message):
         check(a, "B", *reference(blobs.X), {}, labels=blobs.labels)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_wide_neck_does_not_overrule_a_valley_between_compact_clouds(seed):
+    assert gap(*two_gaussians(600, 8, 4.5, seed)).verdict != "continuous"

@@ -106,7 +106,7 @@ class _Checker:
                 yield from Split(evidence, name, pieces).claims()
         if len(evidence.paired_labels) > 1:
             yield from false_gaps(evidence, layout, dict(zip(labels.names, islands, strict=True)))
-        yield from company.false_contacts(evidence, layout)
+        yield from company.false_contacts(evidence, layout, islands)
         yield from company.hidden_groups(evidence, layout)
         yield from company.sharpened_groups(evidence, layout)
         in_one_piece = [len(pieces) == 1 for pieces in islands]
@@ -148,4 +148,5 @@ def _notes(evidence: Evidence, neighbors: Graph) -> Iterator[str]:
     if np.count_nonzero(labels.sizes >= MIN_CELLS) > MAX_PAIRED_LABELS:
         yield f"Gaps between labels are tested for the {MAX_PAIRED_LABELS} largest only."
     if not neighbors.exact:
-        yield f"Claim checks use the approximate neighbour graph (recall {neighbors.recall:.3f})."
+        recall = "unknown" if np.isnan(neighbors.recall) else f"{neighbors.recall:.3f}"
+        yield f"Claim checks use the approximate neighbour graph (recall {recall})."

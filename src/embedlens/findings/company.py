@@ -7,14 +7,17 @@ import numpy as np
 
 from embedlens.findings.evidence import Claim, Evidence, Neighborhoods
 from embedlens.findings.groups import MIN_CELLS, NO_GROUP, Groups, distance_from_middle, thin
+from embedlens.findings.islands import Islands
 from embedlens.findings.wording import percent, quoted
 
 CONTACT = 0.05  # a connectivity that reads as contact; islands that merely adjoin score under 0.03
 OVERLAP = 0.10
 CONTACT_RATIO = 3
+STRANGERS = 0.02  # labels with a lower connectivity hardly touch
+ENCLOSED = 0.4  # share of a label drawn within another
 DISTINCT = 0.3  # share of a label's neighbours that are its own
 HIDDEN_RATIO = 0.6  # of that share is left in the layout
-HOST_SHARE = 0.3  # or one other label, far from it in the reference, supplies this share of its neighbours
+HOST_SHARE = 0.25  # or one other label, far from it in the reference, supplies this share of its neighbours
 SHARPENING = 0.25
 PURITY_NOISE = 0.7  # over the root of the number of cells
 MIXING_CHANGE = 0.10
@@ -28,27 +31,43 @@ def is_false_contact(drawn: float, true: float) -> bool:
     return drawn > max(CONTACT + 2 * true, CONTACT_RATIO * true)
 
 
-def false_contacts(evidence: Evidence, layout: Neighborhoods) -> Iterator[Claim]:
+def false_contacts(evidence: Evidence, layout: Neighborhoods, islands: list[Islands]) -> Iterator[Claim]:
     labels, pairs = evidence.labels, layout.connectivity.tocoo()
     smaller = np.minimum(labels.sizes[pairs.row], labels.sizes[pairs.col])
-    for pair in np.flatnonzero((pairs.row < pairs.col) & (pairs.data > CONTACT) & (smaller >= MIN_CELLS)):
+    is_distinct = evidence.reference.purity >= DISTINCT
+    for pair in np.flatnonzero((pairs.row < pairs.col) & (smaller >= MIN_CELLS)):
         a, b, drawn = pairs.row[pair], pairs.col[pair], pairs.data[pair]
-        true = evidence.reference.connectivity[a, b]
+        true, names = evidence.reference.connectivity[a, b], (labels.names[a], labels.names[b])
+        truth = f"in the reference they {'are hardly neighbours' if true < STRANGERS else 'touch far less'}"
         if is_false_contact(drawn, true):
             how = "overlapping" if drawn > OVERLAP else "in contact"
-            truth = "they are hardly neighbours" if true < 0.02 else "they touch far less"
-            yield Claim(
-                "false_contact",
-                (labels.names[a], labels.names[b]),
-                "connectivity",
-                true,
-                drawn,
-                min(1, 0.1 + 2.5 * (drawn - true)) * (1 - true / drawn) * evidence.weight(smaller[pair]),
-                f"draws {quoted(labels.names[a])} and {quoted(labels.names[b])} {how}, but in the "
-                f"reference {truth} (connectivity {drawn:.2f} drawn, {true:.2f} in the reference).",
-                (labels.members[a], labels.members[b]),
-                confuses=frozenset((a, b)),
+            harm = min(1, 0.1 + 2.5 * (drawn - true)) * (1 - true / drawn)
+            text = (
+                f"draws {quoted(names[0])} and {quoted(names[1])} {how}, but {truth} "
+                f"(connectivity {drawn:.2f} drawn, {true:.2f} in the reference)."
             )
+        elif true < STRANGERS and is_distinct[a] and is_distinct[b]:
+            # A tight clump keeps its own neighbours even in the middle of another label.
+            harm, inner, outer = max((islands[i].share_within(islands[j]), i, j) for i, j in ((a, b), (b, a)))
+            if harm < ENCLOSED:
+                continue
+            where = f"{quoted(labels.names[inner])} inside {quoted(labels.names[outer])}"
+            text = f"draws {percent(harm)} of {where}, but {truth} (connectivity {true:.3f})."
+            harm /= 2
+        else:
+            continue
+        severity, cells = harm * evidence.weight(smaller[pair]), (labels.members[a], labels.members[b])
+        yield Claim(
+            "false_contact",
+            names,
+            "connectivity",
+            true,
+            drawn,
+            severity,
+            text,
+            cells,
+            topic=frozenset((a, b)),
+        )
 
 
 def hidden_groups(evidence: Evidence, layout: Neighborhoods) -> Iterator[Claim]:
@@ -69,7 +88,7 @@ def hidden_groups(evidence: Evidence, layout: Neighborhoods) -> Iterator[Claim]:
             f"buries {own} among {where}" if drawn[code] < true[code] / 3 else f"blends {own} with {where}"
         )
         claim = _purity_claim(evidence, layout, code, "hidden_group", action, 0.2 + true[code] - drawn[code])
-        yield replace(claim, confuses=frozenset((code, host))) if has_host else claim
+        yield replace(claim, topic=frozenset((code, host))) if has_host else claim
 
 
 def sharpened_groups(evidence: Evidence, layout: Neighborhoods) -> Iterator[Claim]:

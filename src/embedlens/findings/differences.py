@@ -21,22 +21,23 @@ class _Cause(NamedTuple):
     make_up: str
 
 
-def attribution(evidence: Evidence, a: np.ndarray, b: np.ndarray) -> str:
-    """A sentence on the annotations that tell the sets apart, the clearest first; "" if none does."""
+def attribution(evidence: Evidence, a: np.ndarray, b: np.ndarray) -> tuple[str, str]:
+    """The annotation that best tells the sets apart, and a sentence on all that do. Empty if none does."""
     candidates = [
         *(_by_category(name, values, a, b) for name, values in evidence.categories.items()),
         *(_by_number(name, values, a, b) for name, values in evidence.numbers.items()),
     ]
     causes = sorted(filter(None, candidates), key=lambda cause: -cause.strength)
     if not causes:
-        return ""
+        return "", ""
     others = f", and in {listed([cause.name for cause in causes[1:]], 2)}" if causes[1:] else ""
-    return f"They differ in {causes[0].name} ({causes[0].make_up}){others}."
+    return causes[0].name, f"They differ in {causes[0].name} ({causes[0].make_up}){others}."
 
 
 def description(evidence: Evidence, a: np.ndarray, b: np.ndarray) -> str:
     """How genes and counts differ, where the input has them."""
-    return evidence.describe(thin(a, _SAMPLE), thin(b, _SAMPLE)) if evidence.describe else ""
+    phrase = evidence.describe(thin(a, _SAMPLE), thin(b, _SAMPLE)) if evidence.describe else ""
+    return phrase and f"What sets them apart: {phrase}."
 
 
 def _by_category(name: str, values: Groups, a: np.ndarray, b: np.ndarray) -> _Cause | None:

@@ -1,6 +1,6 @@
 """What the checks share: the reference's side of each question, and the claim that a check returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -47,7 +47,7 @@ class Claim:
     text: str  # continues "LAYOUT ..."
     cells: tuple[np.ndarray, ...]  # one set, or two
     variant: str = ""  # opposite errors of one kind are different claims
-    confuses: frozenset[int] | None = None  # two labels; claims of several kinds may describe one overlap
+    topic: Hashable = None  # shared by claims that tell one story: an overlap, or a cause of splits
 
 
 @dataclass(frozen=True)

@@ -42,8 +42,7 @@ class Gaps:
         few_links = connectivity < FEW_LINKS
         rules = {
             "too few cells": np.minimum.outer(groups.sizes, groups.sizes) < MIN_CELLS,
-            # On a thin, curved sheet few cells lie near any cut, and no straight line follows it.
-            "continuous": (few_links & (neck >= WIDE_NECK))
+            "continuous": is_sheet(connectivity, neck)
             | ((connectivity >= SOME_LINKS) & (valley >= NO_VALLEY)),
             "separate": (few_links & (valley < DEEP_VALLEY))
             | _never_meet(groups, indices, (connectivity == 0) & (valley >= DEEP_VALLEY)),
@@ -54,6 +53,14 @@ class Gaps:
     def __getitem__(self, pair: tuple[Any, Any]) -> Gap:
         values = (float(matrix[pair]) for matrix in (self.connectivity, self.valley, self.neck))
         return Gap(str(self.verdict[pair]), int(self.sizes[pair[0]]), int(self.sizes[pair[1]]), *values)
+
+
+def is_sheet(connectivity: Any, neck: Any) -> Any:
+    """Whether two sets join at full width like parts of a thin sheet, which no straight line need follow.
+
+    Few of a sheet's cells lie near any cut. In a compact cloud, a wide neck comes with many links.
+    """
+    return neck >= np.maximum(WIDE_NECK, connectivity / FEW_LINKS)
 
 
 def radii(space: Space, indices: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -70,7 +77,7 @@ def _never_meet(groups: Groups, indices: np.ndarray, doubtful: np.ndarray) -> np
     """Of the doubtful pairs, those that no chain of neighbours joins, such as two nested rings."""
     if not np.triu(doubtful, 1).any():
         return np.zeros_like(doubtful)
-    component = components(indices, np.ones(indices.shape, bool))
+    component = components(indices)
     counts = [np.bincount(component[rows]) for rows in groups.members]
     home = np.array([count.argmax() for count in counts])
     # Many copies of each cell break the graph into crumbs, which says nothing of gaps.

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import scipy.sparse
-from scipy.sparse.csgraph import connected_components
 
 from embedlens.errors import InputError
+from embedlens.neighbors import Neighbors
 from embedlens.numerics.random import generator
 
 K = 15  # neighbours a cell, in every claim check
@@ -97,11 +97,10 @@ def thin(rows: np.ndarray, limit: int) -> np.ndarray:
     return rows[np.sort(generator("claim sample").choice(len(rows), limit, replace=False))]
 
 
-def components(indices: np.ndarray, kept: np.ndarray) -> np.ndarray:
+def components(indices: np.ndarray, kept: np.ndarray | bool = True) -> np.ndarray:
     """Each row's connected component, in a neighbour table of which only the `kept` entries count."""
-    starts = np.concatenate([[0], np.cumsum(np.count_nonzero(kept, axis=1))])
-    graph = scipy.sparse.csr_array((np.ones(starts[-1]), indices[kept], starts), shape=(len(indices),) * 2)
-    return connected_components(graph, directed=False)[1]
+    links = np.where(kept, indices.astype(np.int32), np.arange(len(indices), dtype=np.int32)[:, None])
+    return Neighbors(links, np.empty((len(links), 0), np.float32)).components()
 
 
 def distance_from_middle(points: np.ndarray) -> np.ndarray:

@@ -90,6 +90,13 @@ class Islands:
         island = island_of[sampled.query(self.picture.points[self.rows], distance_upper_bound=self.reach)[1]]
         return [self.rows[island == number] for number in range(len(self))]
 
+    def share_within(self, other: "Islands") -> float:
+        """The share of these cells that lie where the other set has at least half its usual density."""
+        points = self.picture.points[thin(self.rows, _SET_SAMPLE_AN_ISLAND)]
+        radius = other.reach / _LONG_EDGE
+        near = sum(shape.query_ball_point(points, radius, return_length=True) for shape in other.shapes)
+        return float(np.mean(near > K / 2))
+
     def lie_apart_from(self, other: "Islands") -> bool:
         pairs = [(mine, theirs) for mine in self.shapes for theirs in other.shapes]
         return bool(pairs) and all(self.picture.has_space_between(*pair) for pair in pairs)

@@ -1,6 +1,7 @@
 """From each seed's claims to one ranked table."""
 
 from collections import Counter, defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -68,7 +69,7 @@ def _overlap(a: np.ndarray, b: np.ndarray) -> bool:
 
 
 def agree(layout: str, claims_by_seed: list[list[Claim]]) -> list[Finding]:
-    """The claims of the first seed, which is the one shown, and any that at least half the seeds make."""
+    """The claims of the first seed, which is the one shown, and any that most seeds make."""
     seen, findings = _Seen(), []
     for seed_index, claims in enumerate(claims_by_seed):
         for claim in claims:
@@ -77,7 +78,7 @@ def agree(layout: str, claims_by_seed: list[list[Claim]]) -> list[Finding]:
                 match.other_seeds.add(seed_index)
             else:
                 findings.append(finding)
-    return [found for found in findings if found.seed_index == 0 or 2 * found.seeds_agree >= found.n_seeds]
+    return [found for found in findings if found.seed_index == 0 or 2 * found.seeds_agree > found.n_seeds]
 
 
 def fold(findings: list[Finding]) -> list[Finding]:
@@ -92,7 +93,7 @@ def fold(findings: list[Finding]) -> list[Finding]:
     return [
         replace(
             first,
-            claim=replace(first.claim, kind="summary", severity=_SUMMARY_SEVERITY, text=text, confuses=None),
+            claim=replace(first.claim, kind="summary", severity=_SUMMARY_SEVERITY, text=text, topic=None),
         )
     ]
 
@@ -100,7 +101,7 @@ def fold(findings: list[Finding]) -> list[Finding]:
 def rank(evidence: Evidence, findings: list[Finding]) -> tuple[pd.DataFrame, list[np.ndarray]]:
     """The table, worst first, and each row's cells."""
     seen, rows, cells = _Seen(), [], []
-    confused: set[frozenset[int]] = set()
+    topics: set[Hashable] = set()
     for found in sorted(findings, key=lambda found: (-found.severity, -sum(map(len, found.claim.cells)))):
         claim = found.claim
         cells.append(np.concatenate(claim.cells).astype(np.int32))
@@ -113,12 +114,12 @@ def rank(evidence: Evidence, findings: list[Finding]) -> tuple[pd.DataFrame, lis
                 "n_cells": len(cells[-1]),
                 "n_first": len(claim.cells[0]),
                 "severity": found.severity,
-                "repeat": seen.match_or_add(found) is not None or claim.confuses in confused,
+                "repeat": seen.match_or_add(found) is not None or claim.topic in topics,
                 "sentence": _sentence(evidence, found),
             }
         )
-        if claim.confuses:
-            confused.add(claim.confuses)
+        if claim.topic:
+            topics.add(claim.topic)
     return pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS), cells
 
 

@@ -33,7 +33,7 @@ COLUMNS = {
     "n_seeds": int,
     "seed_index": int,  # the first of the layout's seeds that shows it; values and cells are that seed's
     "severity": float,  # 0 to 1; 0 where the picture does not mislead
-    "repeat": bool,  # a row above says the same of another layout, or of the same two overlapping labels
+    "repeat": bool,  # a row above says the same of another layout, or has the same cause
     "sentence": str,
 }
 

@@ -1,6 +1,7 @@
 """Checks on gaps in the picture: between the islands of one set of cells, and between two labels."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -60,8 +61,9 @@ class Split:
         )
         first, rest = self.members[a], self._cells(body[body != a])
         severity = (0.6 + 0.8 * min(len(first), len(rest)) / len(cells)) * self.evidence.weight(len(cells))
-        if len(body) == 2 and (cause := attribution(self.evidence, first, rest)):
-            text += f" {cause}"
+        cause, explanation = attribution(self.evidence, first, rest)
+        if cause and len(body) == 2:
+            text += f" {explanation}"
             severity /= 2  # the picture exaggerates a difference, rather than inventing one
         return self._claim("false_split", (a, b), severity, text, (first, rest))
 
@@ -83,11 +85,11 @@ class Split:
         judgement = "and the split is real: the reference separates them too"
         if not is_real:
             judgement = "where the reference shows neither a clear gap nor a continuum"
-        text = f"{what}, {judgement} ({gap_values(gap)})."
-        if cause := attribution(self.evidence, own, other):
-            text += f" {cause}"
+        cause, explanation = attribution(self.evidence, own, other)
+        text = f"{what}, {judgement} ({gap_values(gap)}). {explanation}".rstrip()
         kind, severity = ("real_split", 0) if is_real else ("unclear_split", 0.05)
-        return self._claim(kind, (a, b), severity, text, (own, other))
+        claim = self._claim(kind, (a, b), severity, text, (own, other))
+        return replace(claim, topic=(kind, cause)) if cause and self.label is not None else claim
 
     def _cells(self, islands: np.ndarray) -> np.ndarray:
         return np.concatenate([self.members[island] for island in islands])

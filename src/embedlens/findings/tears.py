@@ -6,15 +6,17 @@ import numpy as np
 
 from embedlens.findings.evidence import Claim, Evidence
 from embedlens.findings.gaps import median_radius, radii
-from embedlens.findings.groups import MIN_CELLS, components, thin
-from embedlens.findings.wording import percent, plural
+from embedlens.findings.groups import components, thin
+from embedlens.findings.wording import percent
 from embedlens.numerics.threads import map_tiles
 
 STRETCH = 3.5  # times the median link's length in the layout
 VISIBLE = 0.03  # share of the picture's width
-SEAM_SHARE = 0.15  # of its cells' links cross a seam; about 0.22 for a clean cut through a sheet
+SEAM_SHARE = 0.12  # of its cells' links cross a seam; about 0.22 for a clean cut through a sheet
 THINNING = 1.5  # a seam whose cells lie this much farther apart than their surroundings' is a real gap
 
+_MIN_LIP = 8  # cells on each side of a seam
+_MIN_LINKS = 30
 _SAMPLE = 5000
 
 
@@ -38,14 +40,15 @@ def tears(
         return
     cells = np.unique(np.concatenate([side for seam in seams for side in seam]))
     stretch = float(np.median(lengths[cells][torn[cells]])) / typical
+    where = "a seam" if len(seams) == 1 else f"at least {len(seams)} seams"
     yield Claim(
         "tear",
         (),
         "link length over the median",
         1.0,
         stretch,
-        min(0.9, 0.4 + 2 * len(cells) / len(points)),
-        f"tears the data along {plural(len(seams), 'seam')}: {len(cells):,} cells "
+        min(0.9, 0.1 + 2.5 * np.sqrt(len(cells) / len(points))),
+        f"tears the data along {where}: {len(cells):,} cells "
         f"({percent(len(cells) / len(points))}) have true neighbours on the far side, drawn "
         f"{stretch:.0f} times as far away as neighbours usually are.",
         (cells,),
@@ -84,7 +87,7 @@ def _seams(
     """The two lips of each seam. A shore is a run of cells with torn links, close in both spaces."""
     on_shore = np.count_nonzero(torn, axis=1) > 0
     shore = components(indices, short & on_shore[:, None] & on_shore.take(indices)).astype(np.int64)
-    long_enough = np.bincount(shore)[shore] >= MIN_CELLS // 2
+    long_enough = np.bincount(shore)[shore] >= _MIN_LIP
     near, column = np.nonzero(torn & long_enough[:, None] & long_enough.take(indices))
     far = indices[near, column]
     crossing = shore[near] != shore[far]
@@ -92,11 +95,11 @@ def _seams(
     pair = np.minimum(shore[near], shore[far]) * len(shore) + np.maximum(shore[near], shore[far])
     order = np.argsort(pair, kind="stable")
     _, starts, counts = np.unique(pair[order], return_index=True, return_counts=True)
-    enough = counts >= SEAM_SHARE * indices.shape[1] * MIN_CELLS
+    enough = counts >= _MIN_LINKS
     for start, count in zip(starts[enough], counts[enough], strict=True):
         cells = np.unique(near[order[start : start + count]])
         first = shore[cells] == shore[cells[0]]
-        if min(first.sum(), (~first).sum()) >= MIN_CELLS // 2 and count >= SEAM_SHARE * indices[cells].size:
+        if min(first.sum(), (~first).sum()) >= _MIN_LIP and count >= SEAM_SHARE * indices[cells].size:
             yield cells[first], cells[~first]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from embedlens.findings.gaps import WIDE_NECK
+from embedlens.findings.gaps import is_sheet
 from embedlens.findings.record import Gap
 
 
@@ -36,5 +36,5 @@ def plural(count: int, noun: str) -> str:
 
 def gap_values(gap: Gap) -> str:
     """The numbers that decided a gap test."""
-    neck = f", neck {gap.neck:.2f}" if gap.neck >= WIDE_NECK else ""
+    neck = f", neck {gap.neck:.2f}" if is_sheet(gap.connectivity, gap.neck) else ""
     return f"connectivity {gap.connectivity:.3f}, valley {gap.valley:.2f}{neck}"
