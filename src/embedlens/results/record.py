@@ -57,9 +57,10 @@ class Record:
     gaps: pd.DataFrame | None = None  # the gap test for every pair of labels
     checks: pd.DataFrame | None = None  # answers for the pairs of groups that the user named
     scored_against: str = ""  # what the scores' reference is, in a few words
-    pca_loss: pd.DataFrame | None = None  # against the features: the reference's own scores (measure, k, value)
+    pca_loss: pd.DataFrame | None = None  # the reference's own scores against the features
     options: dict[str, Any] = field(default_factory=dict)  # as asked for; JSON values
     versions: dict[str, str] = field(default_factory=dict)
     timings: dict[str, float] = field(default_factory=dict)  # seconds by stage
     notes: tuple[str, ...] = ()  # decisions and caveats, beyond the reference's and the scores' own
     command: str = ""  # runs it again; holds file names only
+    input_path: str | None = None  # for replay alone: never shown, and stored relative to the results

@@ -1,0 +1,161 @@
+"""The result that users hold."""
+
+import os
+import shlex
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from embedlens import report, results
+from embedlens.comparison.options import without_features
+from embedlens.comparison.running import coordinates
+from embedlens.errors import check_choice
+from embedlens.findings import Check, check
+from embedlens.findings.evidence import Describe
+from embedlens.io.output import atomic_folder, check_folder
+from embedlens.numerics.space import Space
+from embedlens.reference import Reference
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+REPORT = "report.html"
+FILES = (REPORT, *results.FILES)
+
+
+class Comparison:
+    """Layouts of one reference, their scores, and which readings of them hold."""
+
+    def __init__(
+        self, record: results.Record, describe: Describe | None = None, inputs: Iterable[Path] = ()
+    ) -> None:
+        self.record = record
+        self._describe = describe
+        self._inputs = tuple(inputs)
+
+    @property
+    def reference(self) -> Reference:
+        """The frozen matrix `X`, its cell ids, and how it was made."""
+        return self.record.reference
+
+    @property
+    def layouts(self) -> dict[str, np.ndarray]:
+        """Each layout's first seed: cells × 2, rows in input order."""
+        return {name: seeds[0] for name, seeds in self.all_layouts.items()}
+
+    @property
+    def all_layouts(self) -> dict[str, np.ndarray]:
+        """Every seed: seeds × cells × 2."""
+        return coordinates(self.record.layouts)
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """A row for each layout, seed, measure and k."""
+        return self.record.scores.table
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """Mean scores over seeds: a row for each measure and k, a column for each layout."""
+        means = results.score_summary(self.scores)
+        rows = pd.MultiIndex.from_frame(means[["measure", "k"]].drop_duplicates())
+        return means.pivot(index=["measure", "k"], columns="layout", values="value").loc[
+            rows, list(self.layouts)
+        ]
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """A row a cell, indexed by id: NAME_1 and NAME_2 of each layout, annotations and per-cell scores."""
+        return results.cell_table(self.record)
+
+    @property
+    def verdicts(self) -> pd.DataFrame:
+        """For each question, the layout that leads or "too close to call", and a sentence to quote."""
+        return self.record.verdicts
+
+    @property
+    def findings(self) -> pd.DataFrame:
+        """Where a layout would mislead, worst first."""
+        return self.record.findings.table
+
+    @property
+    def pca_loss(self) -> pd.DataFrame | None:
+        """With `score_against="features"`: the scores of the reference itself, before any layout."""
+        return self.record.pca_loss
+
+    @property
+    def notes(self) -> list[str]:
+        """What was decided, lowered or left out on the way."""
+        record = self.record
+        return [*record.reference.notes, *record.notes, *record.scores.notes, *record.findings.notes]
+
+    @property
+    def methods_paragraph(self) -> str:
+        return report.methods_paragraph(self.record)
+
+    @property
+    def caption(self) -> str:
+        """For the figure that `plot` draws."""
+        return report.figure_caption(self.record)
+
+    def check(self, a: Any, b: Any) -> Check:
+        """Whether the reference separates two groups, and which layouts draw them otherwise.
+
+        A group is a label, a value of an annotation ("stim", or "condition=stim"), a mask or row numbers.
+        """
+        record = self.record
+        if not record.reference.X.shape[1]:
+            raise without_features("Checking two groups")
+        return check(
+            a,
+            b,
+            Space.of(record.reference.X, record.reference.metric),
+            record.graph,
+            self.all_layouts,
+            labels=None if record.labels is None else record.annotations[record.labels],
+            annotations=record.annotations,
+            describe=self._describe,
+        )
+
+    def plot(self, color: str | None = None, **options: Any) -> "Figure":
+        """The layouts side by side. `el.pl` has the options, and the other figures."""
+        from embedlens.report import figures
+
+        return figures.layouts(self.record, color=color, **options)
+
+    def save(
+        self, folder: str | os.PathLike[str], *, force: bool = False, figures: str | None = None
+    ) -> Path:
+        """Write the results folder, whole or not at all. `figures` adds them as "pdf", "svg" or "png"."""
+        folder = Path(folder).expanduser()
+        check_destination(folder, force=force, figures=figures, inputs=self._inputs)
+        record = replace(self.record, command=replay_command(self.record, folder.resolve().name))
+        with atomic_folder(folder, force=force, inputs=self._inputs) as staging:
+            results.write_record(record, staging, folder)
+            (staging / REPORT).write_text(report.render_html(record), encoding="utf-8")
+            if figures:
+                report.write_figures(record, staging, figures)
+        return folder
+
+    def __repr__(self) -> str:
+        head = f"Comparison of {', '.join(self.layouts)} on {self.record.name}: {self.reference.summary}"
+        return "\n".join([head, *(f"  {headline}" for headline in self.verdicts["headline"])])
+
+    def _repr_html_(self) -> str:
+        return report.notebook_html(replace(self.record, command=replay_command(self.record, "FOLDER")))
+
+
+def check_destination(folder: Path, *, force: bool, figures: str | None, inputs: Iterable[Path]) -> None:
+    """Refuse now what `save` would refuse after the work."""
+    if figures is not None:
+        check_choice("figure format", figures, report.FIGURE_FORMATS)
+    check_folder(folder, FILES, force=force, inputs=inputs)
+
+
+def replay_command(record: results.Record, folder_name: str) -> str:
+    data = [] if record.input_path is None else ["--data", Path(record.input_path).name]
+    return shlex.join(["embedlens", "replay", folder_name, *data])
