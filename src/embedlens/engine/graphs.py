@@ -11,6 +11,8 @@ from embedlens.errors import InputError, check_number
 from embedlens.neighbors import Neighbors
 from embedlens.numerics.threads import map_tiles
 
+SMALL_DATA = 10_000  # cells
+
 _EXTRA_CANDIDATES = 50
 _SCALE_NEIGHBORS = slice(3, 6)  # the 4th to 6th
 
@@ -67,16 +69,21 @@ class FuzzyGraph:
 
 @dataclass(frozen=True)
 class PerplexityGraph:
-    """t-SNE's p(j|i) + p(i|j) over 3 × perplexity neighbours. Several perplexities are averaged."""
+    """t-SNE's p(j|i) + p(i|j), calibrated on 3 × perplexity neighbours. Several perplexities are averaged.
+
+    The nearest `kept_share` of those neighbours become edges. None is all of them for small data, and half for
+    large, where the faint rest would cost most of the time.
+    """
 
     perplexity: float | tuple[float, ...] = 30.0
     scaled_neighbors: bool = False
-    prune: float = 0.0  # the share of each cell's weight, on its farthest neighbours, that is dropped
+    kept_share: float | None = None
 
     def __post_init__(self) -> None:
         for perplexity in self.perplexities or (None,):
             check_number("perplexity", perplexity, 1)
-        check_number("prune", self.prune, 0, 0.5)
+        if self.kept_share is not None:
+            check_number("kept_share", self.kept_share, 0.01, 1)
 
     @property
     def perplexities(self) -> tuple[float, ...]:
@@ -88,21 +95,18 @@ class PerplexityGraph:
 
     def for_size(self, n: int) -> Self:
         lowered = tuple(min(perplexity, max(1, (n - 1) / 3)) for perplexity in self.perplexities)
-        return replace(self, perplexity=lowered if isinstance(self.perplexity, tuple) else lowered[0])
+        return replace(
+            self,
+            perplexity=lowered if isinstance(self.perplexity, tuple) else lowered[0],
+            kept_share=self.kept_share or (1.0 if n <= SMALL_DATA else 0.5),
+        )
 
     def edges(self, near: Neighbors) -> csr_array:
-        weights = perplexity_weights(near.distances, self.perplexities[0])
-        for perplexity in self.perplexities[1:]:
-            weights += perplexity_weights(near.distances, perplexity)
-
-        def drop_tails(start: int, stop: int) -> None:
-            block = weights[start:stop]
-            running = block.cumsum(axis=1)
-            block *= running - block <= (1 - self.prune) * running[:, -1:]
-            block /= block.sum(axis=1, keepdims=True)
-
-        map_tiles(drop_tails, len(weights), 2048)
-        return symmetrize(directed(near.indices, weights))
+        kept = int(np.ceil(near.k * (self.kept_share or 1)))
+        weights = sum(
+            perplexity_weights(near.distances, perplexity)[:, :kept] for perplexity in self.perplexities
+        )
+        return symmetrize(directed(near.indices[:, :kept], weights / np.sum(weights, axis=1, keepdims=True)))
 
 
 Graph = BinaryGraph | FuzzyGraph | PerplexityGraph

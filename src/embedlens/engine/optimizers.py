@@ -22,15 +22,16 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Adam:
-    """Kingma and Ba 2015. With `decay` the rate falls linearly to 0. The defaults are uwot's."""
+    """Kingma and Ba 2015. The rate follows (share of epochs left) ** `decay`. The defaults are uwot's."""
 
     learning_rate: float = 1.0
     beta1: float = 0.5
     beta2: float = 0.9
-    decay: bool = True
+    decay: float = 1.0
 
     def __post_init__(self) -> None:
         check_number("learning_rate", self.learning_rate, 0, _MAX_RATE)
+        check_number("decay", self.decay, 0, 10)
         check_number("beta1", self.beta1, 0, 0.9999)
         check_number("beta2", self.beta2, 0, 0.9999)
 
@@ -48,7 +49,7 @@ class Adam:
         out: np.ndarray,
     ) -> None:
         count = step.epoch + 1
-        rate = self.learning_rate * (1 - self.decay * step.epoch / step.n_epochs)
+        rate = self.learning_rate * (1 - step.epoch / step.n_epochs) ** self.decay
         rate *= (1 - self.beta2**count) ** 0.5 / (1 - self.beta1**count)
         _adam(*_flat(start, stop, now, forces, *state, out), rate, float(self.beta1), float(self.beta2))
 

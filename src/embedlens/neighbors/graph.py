@@ -8,7 +8,7 @@ import scipy.sparse
 
 from embedlens.errors import InputError, check_number
 from embedlens.numerics.jit import inline, lean
-from embedlens.numerics.matrix import as_matrix, check_finite
+from embedlens.numerics.matrix import as_matrix
 from embedlens.numerics.threads import map_tiles
 
 
@@ -124,7 +124,6 @@ def _from_dense(matrix: np.ndarray, rows: np.ndarray, k: int | None) -> Neighbor
 
 
 def _from_sparse(matrix: Any, rows: np.ndarray, k: int | None) -> Neighbors:
-    check_finite(matrix, "The neighbour graph")
     lengths = np.diff(matrix.indptr)
     stored = np.arange(max(1, lengths.max())) < lengths[:, None]
     indices, distances = np.zeros(stored.shape, np.int64), np.zeros(stored.shape)

@@ -1,6 +1,5 @@
 """Checking a caller's matrix without altering it."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -26,24 +25,18 @@ def as_matrix(data: Any, name: str = "The data") -> np.ndarray:
     return array
 
 
-def check_finite(
-    matrix: Any, name: str, cells: Sequence[Any] | None = None, features: Sequence[Any] | None = None
-) -> None:
-    """Refuse NaN and infinity in a dense or sparse matrix, naming the first and counting all."""
+def check_finite(matrix: Any, name: str) -> None:
+    """Refuse NaN and infinity in a dense or CSR matrix, naming the first and counting all."""
     is_sparse = scipy.sparse.issparse(matrix)
     values = matrix.data if is_sparse else matrix
-    if values.size == 0 or (np.isfinite(values.min()) and np.isfinite(values.max())):
+    if np.isfinite(values.min(initial=0)) and np.isfinite(values.max(initial=0)):
         return
-    if is_sparse:
-        entries = matrix.tocsr().sorted_indices().tocoo()
-        bad = ~np.isfinite(entries.data)
-        row, column = entries.row[bad.argmax()], entries.col[bad.argmax()]
-    else:
-        bad = ~np.isfinite(values)
-        row, column = np.unravel_index(bad.argmax(), bad.shape)
-    cell = f"row {row}" if cells is None else f"cell {str(cells[row])!r}"
-    feature = f"column {column}" if features is None else f"feature {str(features[column])!r}"
+    bad = ~np.isfinite(values)
+    first = bad.argmax()
+    row, column = (
+        (axis[first] for axis in matrix.tocoo().coords) if is_sparse else np.unravel_index(first, bad.shape)
+    )
     raise InputError(
-        f"{name} has {bad.sum():,} NaN or infinite value(s), the first at {cell}, {feature}. "
+        f"{name} has {bad.sum():,} NaN or infinite value(s), the first at row {row}, column {column}. "
         "Fill them in, or drop those cells or features."
     )

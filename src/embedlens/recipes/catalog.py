@@ -22,14 +22,17 @@ TSNE = Recipe(
     early_epochs=250,
 )
 
-UMAP = Recipe("umap", FuzzyGraph(), Start("spectral", "range", 10.0), UmapForces(), Adam())
+# Long early steps untangle the layout as per-edge SGD's do; the quadratic decay then lets it settle.
+UMAP = Recipe(
+    "umap", FuzzyGraph(), Start("pca", "range", 15.0), UmapForces(), Adam(learning_rate=3.0, decay=2.0)
+)
 
 PACMAP = Recipe(
     "pacmap",
     BinaryGraph(scaled_neighbors=True, mutual_twice=True),
-    Start("pca", init_size=0.01),
+    Start("pca", init_size=2.5, init_jitter=0.003),
     PacmapForces(phased=True),
-    Adam(beta1=0.9, beta2=0.999, decay=False),
+    Adam(beta1=0.9, beta2=0.999, decay=0.0),
     n_epochs=450,
     max_columns=100,
     mid_near_ratio=0.5,
@@ -72,8 +75,8 @@ def recipe(method: str | Recipe, /, **settings: Any) -> Recipe:
 def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
     """Read KEY=VALUE texts. Commas make a tuple.
 
-    >>> parse_settings(["min-dist=.3", "init=PCA", "perplexity=10,50", "decay=False"])
-    {'min_dist': 0.3, 'init': 'pca', 'perplexity': (10, 50), 'decay': False}
+    >>> parse_settings(["min-dist=.3", "init=PCA", "perplexity=10,50", "phased=False"])
+    {'min_dist': 0.3, 'init': 'pca', 'perplexity': (10, 50), 'phased': False}
     """
     settings = {}
     for assignment in assignments:

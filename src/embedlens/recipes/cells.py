@@ -69,6 +69,10 @@ class Cells:
             self._found[width] = self.searcher.among_themselves(width, progress=progress)
         return self._found[width].trim(k)
 
+    def adopt(self, found: Neighbors) -> None:
+        """Put back the result of an earlier `neighbors` call of the full shared width."""
+        self._found[found.k] = found
+
     def arranged(self, graph: Graph, progress: Progress) -> Arrangement:
         """Only the latest is kept: seeds of one method follow each other, and edges are large."""
         if self._latest is None or self._latest.graph != graph:

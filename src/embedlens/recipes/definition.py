@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from embedlens.engine import Adam, BinaryGraph, EdgeSGD, FuzzyGraph, Momentum, PerplexityGraph, Start, Term
-from embedlens.engine.graphs import Graph
+from embedlens.engine.graphs import SMALL_DATA, Graph
 from embedlens.errors import InputError, check_choice, check_number
 from embedlens.recipes.forces import Forces, PacmapForces, TrimapForces, TsneForces, UmapForces
 
@@ -21,7 +21,6 @@ _SELECTORS: dict[str, tuple[str, dict[str, type]]] = {
 }
 _PARTS = ("start", "graph", "forces", "optimizer")
 _CARRIED_OVER = ("n_neighbors", "scaled_neighbors")  # when one graph replaces another
-_SMALL_DATA = 10_000
 MAX_COMPONENTS = 100
 
 
@@ -134,7 +133,7 @@ class Recipe:
         room = n
         if isinstance(self.forces, PacmapForces) and self.forces.far_pairs == "fixed":
             room = max(2, 1 + int((n - 1) / (1 + self.forces.far_ratio + self.mid_near_ratio)))
-        usual_epochs = (500 if n <= _SMALL_DATA else 200) + 200 * (self.dens_lambda > 0)
+        usual_epochs = (500 if n <= SMALL_DATA else 200) + 200 * (self.dens_lambda > 0)
         n_epochs = usual_epochs if self.n_epochs is None else self.n_epochs
         return replace(self, graph=self.graph.for_size(room), n_epochs=n_epochs)
 

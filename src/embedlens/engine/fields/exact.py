@@ -3,7 +3,7 @@
 import numpy as np
 
 from embedlens.numerics.jit import inline, lean
-from embedlens.numerics.simd import WIDTH, Lanes, add_points, dot, load_points, repeat_point, splat, store
+from embedlens.numerics.simd import WIDTH, Lanes, dot, load_points, repeat_point, splat, store, store_points
 from embedlens.numerics.threads import map_tiles
 
 _PAIRS_A_TILE = 2**19
@@ -17,7 +17,6 @@ class ExactSum:
         self.sources = sources
 
     def evaluate(self, targets: np.ndarray, pushes: np.ndarray, potentials: np.ndarray) -> None:
-        pushes.fill(0)
         tile = WIDTH * max(1, _PAIRS_A_TILE // (WIDTH * len(self.sources)))
         map_tiles(_sum_all, len(targets), tile, targets, self.sources, self.axes, pushes, potentials)
 
@@ -44,5 +43,5 @@ def _sum_all(
         push, potential = cells * 0, splat(0.0)
         for source in range(len(sources)):
             push, potential = repel(cells - repeat_point(sources, source, axes), 1.0, push, potential)
-        add_points(pushes, row, push)
+        store_points(pushes, row, push)
         store(potentials, row, potential)

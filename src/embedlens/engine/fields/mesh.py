@@ -5,45 +5,50 @@ of its gradient, which the splines' derivatives read back, so no second field is
 """
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import scipy.fft
 
-from embedlens.numerics.jit import inline, lean
+from embedlens.engine.fields import splines
+from embedlens.numerics.jit import lean
+from embedlens.numerics.simd import WIDTH, load, maximum, minimum, store
 from embedlens.numerics.threads import map_tiles
 
-f32 = np.float32
-
-SPACING = 0.6  # κ is about 1 wide
+SPACING = 0.5  # κ is about 1 wide
 _LEAST_NODES = 32  # along the longer side, for a layout that is still small
 _MOST_NODES = 2048
 _MARGIN = 5  # nodes beyond the cells: the splines' width, and room for the wrap-around to fade
 _CELLS_A_GRID = 40_000
 _MOST_GRIDS = 4
+_CELLS_A_TILE = 8192
 _VALUES_A_STRIP = 2**15
+
+
+class _Kernel(NamedTuple):
+    spectrum: np.ndarray
+    floor: float  # κ's least value, left out because it would drown a small layout's gradient in float32
 
 
 class Mesh:
     def build(self, sources: np.ndarray) -> None:
-        low_x, low_y, high_x, high_y = _bounds(sources)
+        (low_x, low_y), (high_x, high_y) = _bounds(sources)
         spacing = _spacing(max(high_x - low_x, high_y - low_y))
         shape = _nodes(high_x - low_x, spacing), _nodes(high_y - low_y, spacing)
-        self.frame = low_x, low_y, 1 / spacing
-
-        def spread(start: int, stop: int) -> np.ndarray:
-            grid = np.zeros(shape, f32)
-            _spread(sources[start:stop], *self.frame, grid)
-            return grid
-
+        self.frame, self.kernel, self.n_sources = (
+            (low_x, low_y, 1 / spacing),
+            _kernel(shape, spacing),
+            len(sources),
+        )
         n_grids = min(-(-len(sources) // _CELLS_A_GRID), _MOST_GRIDS)
-        grids = map_tiles(spread, len(sources), -(-len(sources) // n_grids))
-        spectrum, floor = _kernel_spectrum(shape, spacing)
-        self.potential, self.floor = _convolve(grids, spectrum), floor * len(sources)
+        grids = map_tiles(
+            splines.spread, len(sources), -(-len(sources) // n_grids), sources, self.frame, shape
+        )
+        self.potential = _convolve(grids, self.kernel.spectrum)
 
     def evaluate(self, targets: np.ndarray, pushes: np.ndarray, potentials: np.ndarray) -> None:
-        map_tiles(
-            _read, len(targets), 8192, targets, *self.frame, self.potential, self.floor, pushes, potentials
-        )
+        field = self.frame, self.potential, self.kernel.floor * self.n_sources
+        map_tiles(splines.read, len(targets), _CELLS_A_TILE, targets, *field, pushes, potentials)
 
 
 def _spacing(span: float) -> float:
@@ -57,14 +62,28 @@ def _nodes(span: float, spacing: float) -> int:
 
 
 @lru_cache(4)
-def _kernel_spectrum(shape: tuple[int, int], spacing: float) -> tuple[np.ndarray, float]:
-    """The transform of κ less its least value, which would drown a small layout's gradient in float32."""
+def _kernel(shape: tuple[int, int], spacing: float) -> _Kernel:
     x, y = np.ogrid[: shape[0] + 1, : shape[1] + 1]
     d2 = (x * x + y * y) * spacing**2
     kappa = 1 / (1 + d2)
     quarter = scipy.fft.dctn((d2[-1, -1] - d2) * kappa * kappa[-1, -1], type=1)  # κ is even along both axes
-    quarter *= (np.sinc(x / (2 * shape[0])) * np.sinc(y / (2 * shape[1]))) ** -8  # undoes both splines' blur
-    return np.concatenate([quarter, quarter[-2:0:-1]]).astype(f32), float(kappa[-1, -1])
+    quarter *= _influence(x / (2 * shape[0]), y / (2 * shape[1]))
+    return _Kernel(np.concatenate([quarter, quarter[-2:0:-1]]).astype(np.float32), float(kappa[-1, -1]))
+
+
+def _influence(along_x: np.ndarray, along_y: np.ndarray) -> np.ndarray:
+    """The filter that undoes the splines' blur with least force error (Hockney and Eastwood's optimum).
+
+    Frequencies are in cycles a node. Each stands for its aliases too, so it is not simply divided by the blur.
+    """
+
+    def shares(frequency: np.ndarray) -> tuple[np.ndarray, ...]:
+        aliases = np.add.outer(np.arange(-3, 4), frequency + 1e-9)
+        power = np.sinc(aliases) ** 8
+        return power[3], aliases[3] ** 2, power.sum(axis=0), (power * aliases**2).sum(axis=0)
+
+    (own_x, f2_x, all_x, slope_x), (own_y, f2_y, all_y, slope_y) = shares(along_x), shares(along_y)
+    return own_x * own_y * (f2_x + f2_y) / (all_x * all_y * (slope_x * all_y + all_x * slope_y))
 
 
 def _convolve(grids: list[np.ndarray], spectrum: np.ndarray) -> np.ndarray:
@@ -91,71 +110,17 @@ def _convolve(grids: list[np.ndarray], spectrum: np.ndarray) -> np.ndarray:
     return grids[0]
 
 
-@lean
-def _bounds(points: np.ndarray) -> tuple[float, float, float, float]:
-    low_x = high_x = points[0, 0]
-    low_y = high_y = points[0, 1]
-    for row in range(len(points)):
-        x, y = points[row, 0], points[row, 1]
-        low_x, low_y = x if x < low_x else low_x, y if y < low_y else low_y
-        high_x, high_y = x if x > high_x else high_x, y if y > high_y else high_y
-    return low_x, low_y, high_x, high_y
-
-
-@inline
-def _spline(coordinate: float, origin: float, per_unit: float, nodes: int) -> tuple:
-    """The first of four nodes, their weights, and the weights' slopes. Points beyond the grid take its edge."""
-    place = min(max((coordinate - f32(origin)) * f32(per_unit), f32(0)), f32(nodes - 4))
-    node = np.uint64(np.int32(place))
-    t = place - f32(np.int32(place))
-    s = f32(1) - t
-    weights = (
-        f32(1 / 6) * s * s * s,
-        f32(2 / 3) + t * t * (f32(0.5) * t - f32(1)),
-        f32(2 / 3) + s * s * (f32(0.5) * s - f32(1)),
-        f32(1 / 6) * t * t * t,
-    )
-    return (
-        node,
-        weights,
-        (f32(-0.5) * s * s, t * (f32(1.5) * t - f32(2)), s * (f32(2) - f32(1.5) * s), f32(0.5) * t * t),
-    )
+def _bounds(points: np.ndarray) -> list[list[float]]:
+    """NumPy reduces two long columns slowly, and this runs every epoch."""
+    extremes = np.empty((2, WIDTH // 2, 2), np.float32)
+    _lane_extremes(points, extremes)
+    return [extremes[0].min(axis=0).tolist(), extremes[1].max(axis=0).tolist()]
 
 
 @lean
-def _spread(points: np.ndarray, low_x: float, low_y: float, per_unit: float, grid: np.ndarray) -> None:
-    for row in range(len(points)):
-        i, along_x, _ = _spline(points[row, 0], low_x, per_unit, grid.shape[0])
-        j, along_y, _ = _spline(points[row, 1], low_y, per_unit, grid.shape[1])
-        for a in range(4):
-            for b in range(4):
-                grid[i + np.uint64(a), j + np.uint64(b)] += along_x[a] * along_y[b]
-
-
-@lean
-def _read(
-    start: int,
-    stop: int,
-    points: np.ndarray,
-    low_x: float,
-    low_y: float,
-    per_unit: float,
-    grid: np.ndarray,
-    floor: float,
-    pushes: np.ndarray,
-    potentials: np.ndarray,
-) -> None:
-    for row in range(np.uint64(start), np.uint64(stop)):
-        i, along_x, slope_x = _spline(points[row, 0], low_x, per_unit, grid.shape[0])
-        j, along_y, slope_y = _spline(points[row, 1], low_y, per_unit, grid.shape[1])
-        value = by_x = by_y = f32(0)
-        for b in range(4):
-            level = rise = f32(0)
-            for a in range(4):
-                level += along_x[a] * grid[i + np.uint64(a), j + np.uint64(b)]
-                rise += slope_x[a] * grid[i + np.uint64(a), j + np.uint64(b)]
-            value += along_y[b] * level
-            by_x += along_y[b] * rise
-            by_y += slope_y[b] * level
-        pushes[row, 0], pushes[row, 1] = f32(-0.5 * per_unit) * by_x, f32(-0.5 * per_unit) * by_y
-        potentials[row] = value + f32(floor)
+def _lane_extremes(points: np.ndarray, extremes: np.ndarray) -> None:
+    low = high = load(points, points.size - WIDTH)
+    for at in range(0, points.size - WIDTH, WIDTH):
+        low, high = minimum(low, load(points, at)), maximum(high, load(points, at))
+    store(extremes, 0, low)
+    store(extremes, WIDTH, high)

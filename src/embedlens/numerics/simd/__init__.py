@@ -22,11 +22,13 @@ from embedlens.numerics.simd.lanes import WIDTH, Lanes, keep_order
 from embedlens.numerics.simd.memory import (
     add_points,
     gather_points,
+    gather_runs,
     load,
     load_points,
     repeat_point,
     scatter_add_points,
     store,
+    store_points,
 )
 
 __all__ = [
@@ -39,6 +41,7 @@ __all__ = [
     "dot",
     "exp2",
     "gather_points",
+    "gather_runs",
     "keep_order",
     "load",
     "load_points",
@@ -49,5 +52,6 @@ __all__ = [
     "scatter_add_points",
     "splat",
     "store",
+    "store_points",
     "total",
 ]

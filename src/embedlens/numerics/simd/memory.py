@@ -27,6 +27,11 @@ def _by_axis(builder: ir.IRBuilder, points: ir.Value) -> ir.Value:
     return shuffle(builder, points, (lane * dims + axis for axis in range(dims) for lane in range(WIDTH)))
 
 
+def _by_point(builder: ir.IRBuilder, values: ir.Value) -> ir.Value:
+    dims = values.type.count // WIDTH
+    return shuffle(builder, values, (axis * WIDTH + lane for lane in range(WIDTH) for axis in range(dims)))
+
+
 def _index(builder: ir.IRBuilder, indices: ir.Value, at: ir.Value, lane: int) -> ir.Value:
     return builder.zext(builder.load(builder.gep(indices, [builder.add(at, _INDEX(lane))])), _INDEX)
 
@@ -62,29 +67,46 @@ def repeat_point(builder: ir.IRBuilder, points: ir.Value, row: ir.Value, dims: i
     return shuffle(builder, point, (axis for axis in range(dims) for _ in range(WIDTH)))
 
 
-@primitive(lambda points, indices, at, axes: _if_float32(points, LanesType(len(axes))))
-def gather_points(
-    builder: ir.IRBuilder, points: ir.Value, indices: ir.Value, at: ir.Value, dims: int
+def _gather(
+    builder: ir.IRBuilder, data: ir.Value, indices: ir.Value, at: ir.Value, dims: int, stride: int
 ) -> ir.Value:
-    """points[indices.flat[at : at + WIDTH]], for 32-bit indices"""
     word, words = (ir.DoubleType(), dims // 2) if dims % 2 == 0 else (FLOAT, dims)  # two axes in one load
     gathered = ir.VectorType(word, WIDTH * words)(ir.Undefined)
     for lane in range(WIDTH):
-        point = _address(builder, points, _index(builder, indices, at, lane), dims, word)
+        point = _address(builder, data, _index(builder, indices, at, lane), stride, word)
         for part in range(words):
             value = builder.load(builder.gep(point, [INT(part)]), align=4)
             gathered = builder.insert_element(gathered, value, INT(lane * words + part))
     return _by_axis(builder, builder.bitcast(gathered, ir.VectorType(FLOAT, WIDTH * dims)))
 
 
+@primitive(lambda points, indices, at, axes: _if_float32(points, LanesType(len(axes))))
+def gather_points(
+    builder: ir.IRBuilder, points: ir.Value, indices: ir.Value, at: ir.Value, dims: int
+) -> ir.Value:
+    """points[indices.flat[at : at + WIDTH]], for 32-bit indices"""
+    return _gather(builder, points, indices, at, dims, dims)
+
+
+@primitive(lambda array, starts, at, axes: _if_float32(array, LanesType(len(axes))))
+def gather_runs(
+    builder: ir.IRBuilder, array: ir.Value, starts: ir.Value, at: ir.Value, dims: int
+) -> ir.Value:
+    """As points, the runs of array.flat that begin at starts.flat[at : at + WIDTH]"""
+    return _gather(builder, array, starts, at, dims, 1)
+
+
+@primitive(lambda points, row, values: _if_float32(points, types.none))
+def store_points(builder: ir.IRBuilder, points: ir.Value, row: ir.Value, values: ir.Value) -> None:
+    """points[row : row + WIDTH] = values"""
+    address = _address(builder, points, row, values.type.count // WIDTH, values.type)
+    builder.store(_by_point(builder, values), address, align=4)
+
+
 @primitive(lambda points, row, values: _if_float32(points, types.none))
 def add_points(builder: ir.IRBuilder, points: ir.Value, row: ir.Value, values: ir.Value) -> None:
     """points[row : row + WIDTH] += values"""
-    dims = values.type.count // WIDTH
-    by_point = shuffle(
-        builder, values, (axis * WIDTH + lane for lane in range(WIDTH) for axis in range(dims))
-    )
-    _add_at(builder, points, row, dims, by_point)
+    _add_at(builder, points, row, values.type.count // WIDTH, _by_point(builder, values))
 
 
 @primitive(lambda points, indices, at, values: _if_float32(points, types.none))
