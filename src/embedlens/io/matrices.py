@@ -59,7 +59,7 @@ class StoredMatrix:
     @contextmanager
     def _node(self) -> Iterator[Any]:
         with reading(self.path), open_store(self.path) as store:
-            yield store[self.key]
+            yield store[self.key.removeprefix(store.name.lstrip("/")).lstrip("/")]  # a zip may nest the root
 
     def _select(self, rows: Any) -> Any:
         return rows if self.columns is None else rows[:, self.columns]

@@ -12,7 +12,7 @@ import pandas as pd
 import scipy.sparse
 
 from embedlens.errors import InputError
-from embedlens.io.columns import typed
+from embedlens.io.columns import is_id_name, typed
 from embedlens.io.evidence import WIDE
 from embedlens.io.header import Header, find_header, is_blank
 from embedlens.io.matrices import dense, stack
@@ -41,10 +41,15 @@ class Table:
     def n_rows(self) -> int:
         return self.numbers.shape[0]
 
+    def numbers_of(self, positions: list[int]) -> Any:
+        if positions == self.numeric:
+            return self.numbers
+        return self.numbers[:, pd.Index(self.numeric).get_indexer(positions)]
+
     def column(self, position: int) -> pd.Series:
         if position in self.others:
             return self.others[position]
-        values = dense(self.numbers[:, [self.numeric.index(position)]])[:, 0]
+        values = dense(self.numbers_of([position]))[:, 0]
         if position not in self.strays:
             return pd.Series(values)
         texts = np.array([f"{value:.15g}" for value in values], object)
@@ -59,7 +64,8 @@ def parse(grid: Grid, *, as_matrix: bool, ids: Container[str] = ()) -> Table:
     numeric = _numeric_columns(header.sample)
     marked = {row[position] for row in header.sample for position in numeric}
     decimal = "." if grid.delimiter is None else decimal_mark(marked, grid.delimiter, grid.name)
-    numeric = numeric if as_matrix else []
+    has_ids_first = any(header.names) and is_id_name(header.names[0])  # which must keep their spelling
+    numeric = [position for position in numeric if as_matrix and (position or not has_ids_first)]
     strays: dict[int, dict[int, str]] = {}
     try:
         numbers, texts = _collect(_plain_blocks(grid, header, numeric, decimal))

@@ -13,14 +13,15 @@ from embedlens.io.evidence import WIDE, are_whole, look_like_cells, look_like_ge
 from embedlens.io.matrices import dense
 from embedlens.io.parsing import Table
 
-_EDGE = 10  # in a wide table, only so many columns at each end are judged by their values
+_EDGE = 20  # in a wide table, only so many columns at each end are judged by their values
 _ABOUT_GENES = re.compile(r"(?:\w+ )?(?:length|start|end|stop)|chr(?:om(?:osome)?)?|strand")
 
 
 def id_column(table: Table, options: ReadOptions) -> int | None:
     """The column of nearly distinct values with the best claim to name the rows."""
     asked = {columns.find_column(table.names, name) for name in (*options.annotations, *options.features)}
-    numeric = [at for at in _edges(table.numeric) if table.names[at] or (at == 0 and any(table.names))]
+    # Numbers under a plural, such as "events" or the gene IDS, are counts.
+    numeric = [at for at in _edges(table.numeric) if table.names[at] and table.names[at][-1] not in "sS"]
     candidates = [*table.others, *(at for at in numeric if columns.is_id_name(table.names[at]))]
     claims = {at: _claim_to_ids(table, at) for at in candidates if table.names[at] not in asked}
     return max((at for at in claims if claims[at]), key=lambda at: (claims[at], -at), default=None)
@@ -106,7 +107,7 @@ def _filled_columns(table: Table) -> list[int]:
 def _named_annotations(table: Table, candidates: list[int]) -> set[int]:
     summaries = {at for at in _edges(candidates) if columns.is_summary_name(table.names[at])}
     named = [at for at in candidates if columns.may_be_annotation(table.names[at])]
-    if len(named) > max(_EDGE, len(candidates) / 2):  # class_1, class_2, ...: these are the features
+    if len(named) > max(10, len(candidates) / 2):  # class_1, class_2, ...: these are the features
         return summaries
     return summaries | {at for at in named if _is_grouping(table.column(at), table.names[at])}
 
@@ -117,28 +118,31 @@ def _is_grouping(values: pd.Series, name: str) -> bool:
     present = values.dropna().to_numpy()
     if columns.words(name) == "y":  # a class, or a coordinate
         return columns.is_codes(present)
-    return are_whole(present) or (
-        columns.is_annotation_name(name) and 10 * len(np.unique(present)) <= len(present)
-    )
+    if not columns.is_annotation_name(name):  # an id, or the gene IDS
+        return are_whole(present) and values.is_unique
+    return are_whole(present) or 10 * values.nunique() <= len(present)
 
 
 def _unnamed_annotations(table: Table, candidates: list[int]) -> set[int]:
-    """Row numbers anywhere, and codes for groups where they stand out from the other columns."""
+    """Row numbers, and codes for groups where they stand out from the other columns."""
     judged = _edges(candidates)
-    values = {at: pd.to_numeric(table.column(at), errors="coerce").to_numpy(np.float64) for at in judged}
-    whole = {at for at in judged if are_whole(values[at][~np.isnan(values[at])])}
+    values = dict(zip(judged, dense(table.numbers_of(judged)).T, strict=True))
+    whole = {
+        at for at in judged if _are_whole_or_missing(values[at][:100]) and _are_whole_or_missing(values[at])
+    }
     numbering = {at for at in whole if table.n_rows >= 5 and columns.is_row_numbers(values[at])}
     if len(numbering) == len(judged):
         return set()
     codes = {at for at in whole if columns.is_codes(values[at])}
-    if len(whole) < len(judged) and 2 * len(codes) <= len(judged):
-        return numbering | codes
-    # Among whole numbers, such as pixels: a first or last column of classes, none of which holds most rows.
-    rest = [at for at in judged if at not in numbering]
+    # A rare gene's counts and a corner pixel look like codes too, but are nearly all zero.
     even = {at for at in codes if np.unique(values[at], return_counts=True)[1].max() <= 0.6 * table.n_rows}
-    stands_out = (
-        len(even) == 1
-        and 4 * len(codes) <= len(rest)
-        and not look_like_genes([table.names[at] for at in even])
-    )
-    return numbering | (even & {rest[0], rest[-1]} if stands_out else set())
+    if len(whole) < len(judged) and 2 * len(codes) <= len(judged):
+        return numbering | (even if len(candidates) > WIDE else codes)
+    # Among nothing but whole numbers, only a lone first or last column stands out.
+    rest = [at for at in judged if at not in numbering]
+    is_lone = len(even) == 1 and 4 * len(codes) <= len(rest) and not look_like_genes(table.names)
+    return numbering | (even & {rest[0], rest[-1]} if is_lone else set())
+
+
+def _are_whole_or_missing(values: np.ndarray) -> bool:
+    return are_whole(values[~np.isnan(values)])

@@ -62,7 +62,7 @@ def frame_table(frame: pd.DataFrame, name: str) -> Table:
         values = frame.iloc[:, column].reset_index(drop=True)
         if _is_spoilt_feature(values):
             converted[column], strays[column + has_index] = to_numbers(
-                values.fillna("").astype(str).to_numpy(), "."
+                values.astype("string").to_numpy(object, na_value=""), "."
             )
         else:
             others[column + has_index] = values
@@ -111,8 +111,7 @@ def _as_dataset(table: Table, options: ReadOptions, default: str | None) -> Data
     )
     features = feature_columns(table, id_at, options, are_cells=cells_in == "columns")
     _refuse_strays(table, features, row_names)
-    place = {position: column for column, position in enumerate(table.numeric)}
-    X = table.numbers if features == table.numeric else table.numbers[:, [place[at] for at in features]]
+    X = table.numbers_of(features)
     rows = axis(row_names, _other_columns(table, {*features, id_at}))
     notes = (*table.notes, *_empty_columns(table, {*features, id_at}))
     if cells_in == "columns":
@@ -178,8 +177,8 @@ def _refuse_strays(table: Table, features: list[int], row_names: Any) -> None:
         row, at, text = strays[0]
         where = f"row {row + 1:,} of the data" if isinstance(row_names, int) else f"row {row_names[row]!r}"
         raise InputError(
-            f"{table.name} has {len(strays):,} value(s) that are not numbers among its features; the first is "
-            f"{text[:40]!r} in {where}, column {distinct_names(table.names)[at]!r}. "
+            f"{table.name} has {len(strays):,} value(s) that are not numbers among its features; the "
+            f"first is {text[:40]!r} in {where}, column {distinct_names(table.names)[at]!r}. "
             "Correct them, or name the columns to use with --features."
         )
 

@@ -96,7 +96,11 @@ def read_sheet(path: Path, sheet: str | None) -> Grid:
         names = workbook.sheet_names
         if sheet is not None:
             check_choice("sheet", sheet, names)
-        sheets = [workbook.get_sheet_by_name(name) for name in names if sheet in (None, name)]
+        sheets = [
+            workbook.get_sheet_by_name(name, load_merged_cells=False)
+            for name in names
+            if sheet in (None, name)
+        ]
     largest = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     others = [sheet.name for sheet in sheets if sheet.height and sheet is not largest]
     notes = (f"Read the largest sheet of {path.name}, {largest.name!r}, and not {some(others)}.",) * bool(
