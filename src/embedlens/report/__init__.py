@@ -1,31 +1,32 @@
-"""What a reader sees of a record: one offline page, static figures and a methods paragraph."""
+"""What a reader sees of a record: one offline page, static figures and a methods paragraph.
+
+The figures are in `report.figures`, which alone imports matplotlib.
+"""
 
 from pathlib import Path
-from typing import Any
+
+from embedlens.report.methods import figure_caption, methods_paragraph
+from embedlens.report.page import notebook_html, render_html
+from embedlens.results import Record
+
+__all__ = [
+    "FIGURE_FORMATS",
+    "figure_caption",
+    "methods_paragraph",
+    "notebook_html",
+    "render_html",
+    "write_figures",
+]
 
 FIGURE_FORMATS = ("pdf", "svg", "png")
 
 
-def render_html(record: Any) -> str:
-    """The whole report as one self-contained page."""
-    raise NotImplementedError
+def write_figures(record: Record, folder: Path, format: str = "pdf") -> list[Path]:
+    """Write every figure that the record allows into an existing folder, and return the paths."""
+    from embedlens.report.figures import every_figure
 
-
-def notebook_html(record: Any) -> str:
-    """The report in a frame, for `_repr_html_`."""
-    raise NotImplementedError
-
-
-def methods_paragraph(record: Any) -> str:
-    """What was done, in words for a paper."""
-    raise NotImplementedError
-
-
-def figure_caption(record: Any) -> str:
-    """A caption for the figure of the layouts."""
-    raise NotImplementedError
-
-
-def write_figures(record: Any, folder: Path, format: str = "pdf") -> list[Path]:
-    """Write every static figure into an existing folder, and return the paths."""
-    raise NotImplementedError
+    paths = []
+    for name, figure in every_figure(record):
+        paths.append(Path(folder) / f"{name}.{format}")
+        figure.savefig(paths[-1])
+    return paths

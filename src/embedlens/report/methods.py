@@ -1,0 +1,139 @@
+"""Words for a paper, made from the record."""
+
+import math
+from typing import Any
+
+from embedlens.findings.wording import listed, plural
+from embedlens.report.colorings import colorings
+from embedlens.report.names import is_pca, is_sampled, layout_titles
+from embedlens.report.summaries import headline_rows, score_rows
+from embedlens.results import Layout, Record
+
+# The settings that a reader of a paper looks for. The report lists them all.
+_QUOTED_SETTINGS = ("perplexity", "n_neighbors", "min_dist", "mid_near_ratio", "anchor", "dens_lambda")
+
+
+def methods_paragraph(record: Record) -> str:
+    """What was done, from the input to the verdicts."""
+    parts = (_reference, _graph, _computed_layouts, _outside_layouts, _scoring, _judging)
+    return " ".join(filter(None, (part(record) for part in parts)))
+
+
+def figure_caption(record: Record) -> str:
+    """For the figure of the layouts, as it is drawn by default."""
+    titles, layouts = layout_titles(record), record.layouts.values()
+    coloring = colorings(record)[0].title if record.labels or len(record.annotations.columns) else None
+    if coloring not in record.annotations:
+        coloring = f"horizontal position in {next(iter(titles.values()))}"
+    parts = [f"{_all(list(titles.values()))} of the same {len(record.reference.ids):,} cells, coloured by {coloring}."]
+    if any(len(layout.seeds) > 1 for layout in layouts):
+        parts.append("The first seed is shown; scores are means over seeds, with their range.")
+    for title, row in headline_rows(record, score_rows(record.scores.table)).items():
+        parts.append(f"{title}: {_lowered(row.title)} (chance {row.chance:.2g}).")
+    parts.append(f"Scores are against {record.scored_against}.")
+    if not all(map(is_pca, layouts)):
+        parts.append("Axes without ticks have no units, and distances between groups need not be true.")
+    return " ".join([*parts, _outside_layouts(record)]).strip()
+
+
+def setting_text(value: Any) -> str:
+    """As it would be typed after `--set KEY=`.
+
+    >>> [setting_text(value) for value in (30.0, 0.123456789, [30.0, 300.0], None, True, "pca")]
+    ['30', '0.123457', '30,300', 'none', 'true', 'pca']
+    """
+    if isinstance(value, list | tuple):
+        return ",".join(map(setting_text, value)) or "none"
+    if isinstance(value, float):
+        return f"{value:g}"
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
+
+
+def _all(items: list[str]) -> str:
+    return listed(items, len(items))
+
+
+def _lowered(title: str) -> str:
+    return title[0].lower() + title[1:]
+
+
+def _reference(record: Record) -> str:
+    reference = record.reference
+    n, columns = reference.X.shape
+    size = f"{n:,} cells" + f" × {plural(columns, 'dimension')}, {reference.metric} distance" * bool(columns)
+    return (
+        f"Two-dimensional layouts of {record.name} were compared with embedlens "
+        f"{record.versions.get('embedlens', '')}. One reference was fixed for all of them "
+        f"({size}; fingerprint {reference.fingerprint}): {'; '.join(reference.steps)}."
+    )
+
+
+def _graph(record: Record) -> str:
+    graph = record.graph
+    if math.isnan(graph.recall):
+        return "The neighbour graph was supplied with the data."
+    how = "exactly" if graph.exact else f"approximately (measured recall {graph.recall:.3f})"
+    return f"Nearest neighbours were found once, {how}."
+
+
+def _computed_layouts(record: Record) -> str:
+    titles = layout_titles(record)
+    computed = {name: layout for name, layout in record.layouts.items() if layout.verified}
+    if not computed:
+        return ""
+    described = [titles[name] + _main_settings(layout) for name, layout in computed.items()]
+    seeds = [str(seed) for seed in max((layout.seeds for layout in computed.values()), key=len)]
+    seeded = f", with seed{'s' * (len(seeds) > 1)} {listed(seeds, 10)}" if seeds else ""
+    return f"From this reference embedlens computed {_all(described)}{seeded}."
+
+
+def _main_settings(layout: Layout) -> str:
+    settings = layout.settings
+    if is_pca(layout):
+        return ""
+    named = [f"{name} = {setting_text(settings[name])}" for name in _QUOTED_SETTINGS if settings.get(name)]
+    start = {"pca": "PCA"}.get(settings["init"], settings["init"])
+    named += [f"{start} start", plural(settings["n_epochs"], "iteration")]
+    if settings.get("max_columns"):
+        named.append(f"neighbours from the first {settings['max_columns']} PCs")
+    return f" ({', '.join(named)})"
+
+
+def _outside_layouts(record: Record) -> str:
+    names = [name for name, layout in record.layouts.items() if not layout.verified]
+    if not names:
+        return ""
+    was, its = ("was", "its") if len(names) == 1 else ("were", "their")
+    return f"{_all(names)} {was} made elsewhere, and {its} input was not verified."
+
+
+def _scoring(record: Record) -> str:
+    sizes: dict[str, list[str]] = {}
+    rows = score_rows(record.scores.table)
+    for row in rows:
+        if row.name in record.verdicts["measure"].to_numpy():
+            sizes.setdefault(_lowered(row.measure.title), []).extend([] if row.k is None else [str(row.k)])
+    measures = [title + f" (k = {', '.join(ks)})" * bool(ks) for title, ks in sizes.items()]
+    measures = measures or list(dict.fromkeys(row.measure.title for row in rows))
+    text = f"Each layout was scored against {record.scored_against} by {_all(measures)}"
+    if is_sampled(record):
+        text += f", on a random sample of {len(record.scores.samples['cells']):,} cells ranked against all cells"
+    text += ". Sampled cells, pairs and triplets were the same for every layout and seed."
+    if (pairs := record.options.get("pairs", "all")) != "all":
+        text += f" Distances were compared over {'a given list of pairs' if pairs == 'list' else f'pairs {pairs} labels'}."
+    if record.options.get("conventions") == "published":
+        text += " Overlap counted each cell as its own neighbour, and Pearson and EMD used squared distances."
+    return text
+
+
+def _judging(record: Record) -> str:
+    parts = []
+    if len(record.layouts) > 1:
+        parts.append(
+            "A layout was said to lead on a criterion only if its paired difference from every other "
+            "exceeded the 95% sampling interval, the range over seeds and a practical margin."
+        )
+    if record.reference.X.shape[1]:
+        groups = f"the groups of {record.labels}" if record.labels else "each layout's islands"
+        parts.append(f"Gaps drawn among {groups} were tested in the reference, by neighbour links and density.")
+    return " ".join(parts)

@@ -1,0 +1,61 @@
+"""Arrays as compressed text inside the page. assets/data.js undoes it."""
+
+import base64
+import json
+import zlib
+from typing import Any
+
+import numpy as np
+
+_LEVEL = 1  # higher levels cost several times as long and gain under a tenth on these arrays
+_COORDINATE_CODES = 32767
+
+
+def pack_json(value: Any) -> dict[str, str]:
+    return _packed(json.dumps(value).encode(), "json")
+
+
+def pack_array(array: np.ndarray) -> dict[str, str]:
+    """All first bytes, then all second bytes and so on: high bytes are alike, and compress well together."""
+    little_endian = np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1)
+    return _packed(little_endian.view(np.uint8).reshape(-1, array.itemsize).T.tobytes(), array.dtype.name)
+
+
+def pack_indices(indices: np.ndarray) -> dict[str, str]:
+    """Whole numbers from zero up, in the smallest type that holds them."""
+    return pack_array(indices.astype(np.min_scalar_type(indices.max(initial=0))))
+
+
+def pack_positions(scaled: np.ndarray) -> dict[str, Any]:
+    """Sixteen bits of arcsinh: even steps within the view, and room for outliers however far."""
+    extent = max(1.0, float(np.abs(scaled).max()))
+    step = float(np.arcsinh(extent)) / _COORDINATE_CODES
+    codes = np.rint(np.arcsinh(scaled) / step).clip(-_COORDINATE_CODES, _COORDINATE_CODES).astype(np.int16)
+    return {"codes": pack_array(codes), "step": step, "extent": extent}
+
+
+def pack_scores(layers: list[np.ndarray]) -> dict[str, Any]:
+    """A byte a value, as offset + code × step. The last code means no value."""
+    missing, stacked = 255, np.stack(layers)
+    known = stacked[np.isfinite(stacked)]
+    offset, span = (float(known.min()), float(np.ptp(known))) if len(known) else (0.0, 0.0)
+    step = span / (missing - 1) or 1.0
+    codes = np.where(np.isfinite(stacked), np.rint((stacked - offset) / step), missing).astype(np.uint8)
+    return {"layers": list(map(pack_array, codes)), "levels": [offset + code * step for code in range(missing)]}
+
+
+def pack_values(values: np.ndarray) -> dict[str, Any]:
+    """Each value's place among the distinct values, which keep three significant digits unless whole."""
+    is_known = np.isfinite(values)
+    known = values[is_known]
+    if (known != np.rint(known)).any():
+        mantissa, exponent = np.frexp(known)
+        known = np.ldexp(np.rint(mantissa * 4096) / 4096, exponent)
+    levels, places = np.unique(known, return_inverse=True)
+    codes = np.full(len(values), len(levels))
+    codes[is_known] = places
+    return {"layers": [pack_indices(codes)], "levels": pack_array(levels)}
+
+
+def _packed(raw: bytes, kind: str) -> dict[str, str]:
+    return {"packed": base64.b64encode(zlib.compress(raw, _LEVEL)).decode(), "type": kind}
