@@ -8,11 +8,11 @@ from scipy.spatial.distance import cdist, pdist
 from scipy.stats import pearsonr, spearmanr, wasserstein_distance
 
 
-def ranks(X, metric="sqeuclidean"):
+def ranks(X, metric="sqeuclidean", rows=...):
     """ranks[i, j] of j as seen from i: 0 for itself, then by distance and row."""
     X = np.asarray(X, np.float64)
-    distances = cdist(X, X, metric)
-    np.fill_diagonal(distances, -1)
+    distances = cdist(X[rows], X, metric)
+    distances[np.arange(len(distances)), np.arange(len(X))[rows]] = -1
     return np.argsort(np.argsort(distances, kind="stable"))
 
 

@@ -195,7 +195,7 @@ def test_the_defaults_are_the_usual_conventions(shared):
         (lambda: el.measures.overlap(X, np.where(Y > 2, np.nan, Y)), "Layout 'Y' has .* NaN"),
         (lambda: el.measures.continuity(X, Y, k=239), "at most 238"),
         (lambda: el.measures.continuity(X, Y, k=0), "at least 1"),
-        (lambda: el.measures.continuity(X, Y, k=(5, 6)), "one whole number"),
+        (lambda: el.measures.continuity(X, Y, k=(5, 6)), "k must be a whole number"),
         (lambda: el.measures.spearman(X[:2], Y[:2]), "at least 3 cells"),
         (lambda: el.measures.spearman(np.eye(5), Y[:5]), "equally far apart"),
         (lambda: el.measures.spearman(X, Y, pairs="within"), "need labels"),

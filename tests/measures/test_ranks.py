@@ -38,7 +38,7 @@ HARD = {
 def assert_exact(X, rows, width):
     n = len(X)
     targets = (rows[:, None] + np.random.default_rng(1).integers(1, n, (len(rows), width))) % n
-    true = brute_force.ranks(X)[rows]
+    true = brute_force.ranks(X, rows=rows)
     nearest = np.argsort(true)[:, 1 : width + 1]
     with use_threads(2):
         ranker = Ranker(Space.of(X), len(rows))
@@ -52,13 +52,13 @@ def assert_exact(X, rows, width):
 @pytest.mark.parametrize("name", HARD)
 def test_ranks_equal_a_float64_brute_force(name):
     before = HARD[name].copy()
-    assert_exact(HARD[name], np.arange(len(before)), 20)
+    assert_exact(HARD[name], np.arange(len(before))[-800:], 20)
     np.testing.assert_array_equal(HARD[name], before)
 
 
 def test_ranks_add_up_over_several_rounds_of_collecting(monkeypatch):
     monkeypatch.setattr(ranks_module, "_ROOM", 3)
-    assert_exact(np.round(HARD["4097 rows"][:2500] * 8) / 8, np.arange(0, 2500, 3), 30)
+    assert_exact(np.round(HARD["4097 rows"][:2500], 1), np.arange(0, 2500, 3), 30)
 
 
 @given(

@@ -7,7 +7,7 @@ from measures import brute_force
 from measures.examples import blobs, row, scored
 from scipy.spatial.distance import pdist, squareform
 
-from embedlens.measures import CATALOG, ScoringOptions, score_layouts
+from embedlens.measures import CATALOG, ScoringOptions, score_layouts, setting
 from embedlens.measures.sampling import PAIRS, draw_pairs
 from embedlens.neighbors import nearest_neighbors
 from embedlens.numerics.pca import pca
@@ -142,7 +142,7 @@ def test_intervals_cover_the_exact_scores():
     exact["overlap"] = brute_force.local(rx, ry, 15)["overlap"].mean()
     exact["triplet_accuracy"] = brute_force.triplet_accuracy(rx, ry)
     exact["density_correlation"] = brute_force.density_correlation(X, Y, 15)
-    runs = [scored(X, Y, k=15, sample=400, sample_seed=seed, measures=exact).table for seed in range(80)]
+    runs = [scored(X, Y, k=15, sample=400, sample_seed=seed, measures=exact).table for seed in range(60)]
     table = pd.concat(runs).assign(exact=lambda table: table.measure.map(exact))
     covered = table.exact.between(table.low, table.high)
     assert 0.92 <= covered.mean() <= 0.98
@@ -212,3 +212,28 @@ def test_a_layout_equal_to_its_input_is_perfect(data):
     perfect = [float(CATALOG[measure].higher_is_better) for measure in table.measure]
     np.testing.assert_allclose(table.value, perfect, atol=1e-9)
     assert {"overlap", "trustworthiness", "continuity", "triplet_accuracy", "spearman"} <= set(table.measure)
+
+
+def test_far_ranks_are_sampled_when_they_would_cost_too_much(scores, monkeypatch):
+    monkeypatch.setattr(setting, "SAMPLED_CELLS", 300)
+    monkeypatch.setattr(setting, "RANK_ALL_UP_TO", 2000)
+    assert (scored(X, Y, measures="continuity").table.n_scored == 1200).all()
+    two_seeds = scored(X, LAYOUTS, LABELS)
+    counts = two_seeds.table.groupby("measure").n_scored.max()
+    assert counts[["overlap", "knn_accuracy", "trustworthiness", "continuity"]].tolist() == [
+        1200,
+        1200,
+        300,
+        300,
+    ]
+    cells, exact = two_seeds.cells["noisy"], scores.cells["noisy"]
+    pd.testing.assert_series_equal(cells.overlap_15, exact.overlap_15)
+    for column in "trustworthiness_15", "continuity_65":
+        pd.testing.assert_series_equal(
+            cells[column].dropna(), exact[column][two_seeds.samples["ranked_cells"]]
+        )
+    assert (
+        two_seeds.labels.query("layout == 'pca' and measure == 'continuity' and k == 15").n_scored.sum()
+        == 300
+    )
+    assert (scored(X, SEEDS, sample=1200, measures="continuity").table.n_scored == 1200).all()

@@ -1,7 +1,7 @@
 """The R_NX curve, and its area over every k from 1 to n − 2.
 
 A pair with reference rank r and layout rank s is a lost neighbour at each k with r ≤ k < s. The true
-neighbours up to the largest k of the options are known for every scored cell. Farther ones are drawn, for a
+neighbours up to the largest k of the options are known for every ranked cell. Farther ones are drawn, for a
 sample of cells, from bands of ranks that widen geometrically. Each is ranked exactly and stands for its band.
 """
 
@@ -49,7 +49,10 @@ class Curves:
         far = np.maximum(picture.ranker().ranks(self._cells, [self._others])[0], self._true_ranks)
         near_loss = by_tiles(lambda ranks: (area[ranks] - area[self._near_ranks]).sum(axis=1), near)
         far_loss = ((area[far] - area[self._true_ranks]) * self._weights).sum(axis=1)
-        parts = over_cells(mean(near_loss), setting.share), over_cells(mean(far_loss), self._is_complete)
+        parts = (
+            over_cells(mean(near_loss), len(near) / setting.n),
+            over_cells(mean(far_loss), self._is_complete),
+        )
         estimate = Estimate(
             1 - parts[0].value - parts[1].value,
             -np.nansum([part.deviations for part in parts], axis=0),

@@ -1,6 +1,6 @@
 """Measures of the arrangement as a whole, from random triplets and pairs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -16,12 +16,13 @@ from embedlens.measures.estimates import (
     stress,
     without_interval,
 )
-from embedlens.measures.family import ByLabel, Result, UnavailableError, label_means, label_statistics
+from embedlens.measures.family import Result, UnavailableError, label_means, label_statistics
 from embedlens.measures.sampling import Pairs, draw_pairs, squared_between
 from embedlens.measures.setting import TRIPLETS, Picture, Setting
 
 DRAWN_CELLS = 20_000  # each brings five pairs
 
+_PAIRS_A_LABEL = 5000
 _SELECTIONS = {"all": "pairs", "within": "pairs within labels", "between": "pairs between labels"}
 
 
@@ -68,15 +69,15 @@ class Distances:
             raise UnavailableError("all pairs of cells are equally far apart in the reference")
         setting.samples["pairs"] = np.column_stack([self._pairs.left, self._pairs.right])
         setting.samples["pair_distances"] = self._true
+        self._groups = pairs_by_label(setting, self._pairs)
         self._power = 2 if setting.options.conventions == "published" else 1
         self._ranked, self._profile = Ranked(self._true), _profile(self._true**self._power)
-        self._to_partners = setting.space.to_metric(setting.to_partners) if setting.wants("stress") else None
 
     def score(self, picture: Picture) -> Iterator[Result]:
         setting, pairs, true, power = self._setting, self._pairs, self._true, self._power
         drawn = pairs.distances(picture.space)
         result = partial(Result, k=None, n_scored=len(pairs), pairs=self._description, ties="not ranked")
-        by_label = partial(pair_statistics, setting, pairs)
+        by_label = partial(label_statistics, self._groups)
         if setting.wants("spearman"):
             yield result(
                 "spearman",
@@ -107,22 +108,20 @@ class Distances:
 
     def _cell_stress(self, picture: Picture, of_pairs: np.ndarray) -> np.ndarray:
         """Each cell's stress towards its triplets' cells, at the scale that suits the whole layout."""
-        true = self._to_partners
+        setting = self._setting
+        true = setting.space.to_metric(setting.to_partners)
         scale = self._true @ of_pairs / (of_pairs @ of_pairs or 1)
-        errors = true - scale * np.sqrt(
-            squared_between(picture.space, self._setting.cells, self._setting.partners)
-        )
+        errors = true - scale * np.sqrt(squared_between(picture.space, setting.cells, setting.partners))
         total = np.einsum("ij,ij->i", true, true)
         return np.sqrt(np.einsum("ij,ij->i", errors, errors) / np.where(total, total, np.inf))
 
 
-def pair_statistics(
-    setting: Setting, pairs: Pairs, statistic: Callable[..., float], true: np.ndarray, drawn: np.ndarray
-) -> ByLabel:
-    """A statistic of the pairs that have an end in each label."""
+def pairs_by_label(setting: Setting, pairs: Pairs) -> list[np.ndarray]:
+    """The pairs that have an end in each label. Drawn pairs are thinned evenly where they are plenty."""
     left, right = setting.codes[pairs.left], setting.codes[pairs.right]
-    codes = np.concatenate([left, np.where(left == right, -1, right)])
-    return label_statistics(setting, codes, statistic, np.tile(true, 2), np.tile(drawn, 2))
+    ends = np.column_stack([left, np.where(left == right, -1, right)]).ravel()
+    groups = [positions // 2 for positions in setting.by_label(ends)]
+    return [rows[:: 1 + len(rows) // _PAIRS_A_LABEL] for rows in groups] if pairs.per_draw else groups
 
 
 def _select_pairs(setting: Setting) -> tuple[Pairs, str]:

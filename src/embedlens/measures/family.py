@@ -53,25 +53,22 @@ class Family(Protocol):
 
 
 def label_means(setting: Setting, values: np.ndarray) -> ByLabel:
-    """The mean of the scored cells' values in each label."""
-    bins, size = setting.codes[setting.cells] + 1, len(setting.label_names) + 1
+    """The mean of the scored cells' values in each label, leaving out NaN."""
+    bins, size = np.where(np.isnan(values), 0, setting.codes[setting.cells] + 1), len(setting.label_names) + 1
     counts = np.bincount(bins, minlength=size)[1:]
     return ByLabel(np.bincount(bins, values, size)[1:] / np.maximum(counts, 1), counts)
 
 
 def label_statistics(
-    setting: Setting, codes: np.ndarray, statistic: Callable[..., float], x: np.ndarray, y: np.ndarray
+    groups: list[np.ndarray], statistic: Callable[..., float], x: np.ndarray, y: np.ndarray
 ) -> ByLabel:
-    """statistic(x, y) among the observations of each label; NaN where they are too few."""
-    counts = np.bincount(codes + 1, minlength=len(setting.label_names) + 1)
-    groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(counts)[:-1])[1:]
-    values = [
-        statistic(x[rows], y[rows])
-        if len(rows) >= MIN_FOR_CORRELATION and not is_constant(x[rows])
-        else np.nan
-        for rows in groups
-    ]
-    return ByLabel(np.array(values), counts[1:])
+    """statistic(x, y) among each label's observations; NaN where they are too few."""
+
+    def of_group(x: np.ndarray, y: np.ndarray) -> float:
+        return statistic(x, y) if len(x) >= MIN_FOR_CORRELATION and not is_constant(x) else np.nan
+
+    values = [of_group(x[rows], y[rows]) for rows in groups]
+    return ByLabel(np.array(values), np.array([len(rows) for rows in groups]))
 
 
 def by_tiles(function: Callable[..., np.ndarray], *tables: np.ndarray, width: int = 1) -> np.ndarray:

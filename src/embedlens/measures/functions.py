@@ -6,14 +6,11 @@ X is the reference, used as given, and Y the layout, with any number of columns.
 
 from typing import Any
 
-import numpy as np
-
 from embedlens.errors import InputError
 from embedlens.measures.catalog import CATALOG
 from embedlens.measures.scores import DEFAULT_K, ScoringOptions
 from embedlens.measures.scoring import prepare, results_of
 from embedlens.measures.setting import Picture, Setting
-from embedlens.numerics.progress import silent
 from embedlens.numerics.space import Space
 from embedlens.numerics.threads import use_threads
 
@@ -125,11 +122,9 @@ def _measure(
     n_jobs: int | None = -1,
     **options: Any,
 ) -> float:
-    if np.ndim(k):
-        raise InputError(f"k must be one whole number, not {k!r}. el.score takes several.")
     chosen = ScoringOptions(k=DEFAULT_K if k is None else (k,), measures=(name,), **options)
     with use_threads(n_jobs):
-        setting = Setting(Space.of(X, metric), None, labels, chosen, silent)
+        setting = Setting(Space.of(X, metric), None, labels, chosen)
         if k is not None and k > setting.largest_k:
             raise InputError(f"With {setting.n:,} cells, k can be at most {setting.largest_k:,}, not {k:,}.")
         picture = Picture(setting, "Y", None, Y, is_first=False)

@@ -5,9 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from embedlens.measures.distances import pair_statistics
+from embedlens.measures.distances import pairs_by_label
 from embedlens.measures.estimates import Ranked, is_constant, rank_correlation, spearman
-from embedlens.measures.family import Result, UnavailableError
+from embedlens.measures.family import Result, UnavailableError, label_statistics
+from embedlens.measures.prefetching import prefetch
 from embedlens.measures.sampling import Pairs, draw_pairs
 from embedlens.measures.setting import GEODESIC_K, Picture, Setting
 from embedlens.neighbors import Neighbors, search
@@ -15,8 +16,8 @@ from embedlens.numerics.jit import inline, lean
 from embedlens.numerics.progress import Progress
 from embedlens.numerics.threads import map_tiles
 
-_VISITED_CELLS = 6 * 10**6  # sets the number of sources, between these:
-_FEWEST_SOURCES, _MOST_SOURCES = 16, 250
+_VISITED_CELLS = 4 * 10**6  # sets the number of sources, between these:
+_FEWEST_SOURCES, _MOST_SOURCES = 16, 200
 
 
 class Geodesics:
@@ -25,7 +26,6 @@ class Geodesics:
     measures = ("geodesic_correlation",)
 
     def __init__(self, setting: Setting, pictures: list[Picture]) -> None:
-        self._setting = setting
         graph = _whole_graph(setting)
         components = graph.components()
         n_sources = int(np.clip(_VISITED_CELLS // setting.n, _FEWEST_SOURCES, _MOST_SOURCES))
@@ -33,7 +33,7 @@ class Geodesics:
         self._lengths = path_lengths(graph, self._pairs, setting.progress)
         if is_constant(self._lengths):
             raise UnavailableError("all paths through the neighbour graph are equally long")
-        self._ranked = Ranked(self._lengths)
+        self._ranked, self._groups = Ranked(self._lengths), pairs_by_label(setting, self._pairs)
         setting.samples["geodesic_sources"] = np.unique(self._pairs.left)
         setting.notes += _notes(graph, np.bincount(components))
 
@@ -48,7 +48,7 @@ class Geodesics:
             len(pairs),
             pairs.describe("connected pairs"),
             ties="mean rank",
-            by_label=partial(pair_statistics, self._setting, pairs, rank_correlation, self._lengths, drawn),
+            by_label=partial(label_statistics, self._groups, rank_correlation, self._lengths, drawn),
         )
 
 
@@ -73,74 +73,73 @@ def _notes(graph: Neighbors, sizes: np.ndarray) -> Iterator[str]:
 
 
 def path_lengths(graph: Neighbors, pairs: Pairs, progress: Progress) -> np.ndarray:
-    """The shortest path of each pair, with edges taken both ways. Pairs of one source must be consecutive."""
+    """The shortest path of each pair, with edges taken both ways. One source's pairs must be consecutive."""
     forward = graph.to_sparse()
-    backward = forward.tocsc()  # keeps the zero-length edges between copies, which adding matrices would not
-    offsets = np.stack([forward.indptr, backward.indptr + np.int64(forward.nnz)])
-    ends = np.concatenate([forward.indices, backward.indices]).astype(np.int32, copy=False).view(np.uint32)
-    weights = np.concatenate([forward.data, backward.data])
-    del forward, backward
+    # Both directions are kept apart, because adding the matrices would drop the zero lengths between copies.
+    edges = tuple(
+        (side.indptr.astype(np.uint64), side.indices.astype(np.int32, copy=False).view(np.uint32), side.data)
+        for side in (forward, forward.tocsc())
+    )
     starts = np.append(np.flatnonzero(np.diff(pairs.left, prepend=-1)), len(pairs))
-    lengths = np.empty(len(pairs))
+    lengths, n = np.empty(len(pairs)), len(graph)
 
     def from_sources(start: int, stop: int) -> None:
-        n = len(graph)
-        heap, keys, place = np.empty(n, np.uint32), np.empty(n, np.float64), np.empty(n, np.uint32)
+        is_waiting, waiting, chosen = np.zeros(n, np.uint8), *np.empty((2, n + 1), np.uint32)
         for first, last in zip(starts[start:stop], starts[start + 1 :], strict=False):
-            reached = np.full(n, np.inf)
-            _dijkstra(offsets, ends, weights, pairs.left[first], reached, heap, keys, place)
+            reached = np.full(n, np.inf, np.float32)
+            _spread(edges, pairs.left[first], reached, is_waiting, waiting, chosen)
             lengths[first:last] = reached[pairs.right[first:last]]
         progress("geodesics", stop, len(starts) - 1)
 
-    map_tiles(from_sources, len(starts) - 1, 1 + 50_000 // len(graph))
+    map_tiles(from_sources, len(starts) - 1, 1 + 50_000 // n)
     return lengths
 
 
 @lean
-def _dijkstra(
-    offsets: np.ndarray,
-    ends: np.ndarray,
-    weights: np.ndarray,
+def _spread(
+    edges: tuple,
     source: int,
     reached: np.ndarray,
-    heap: np.ndarray,
-    keys: np.ndarray,
-    place: np.ndarray,
+    is_waiting: np.ndarray,
+    waiting: np.ndarray,
+    chosen: np.ndarray,
 ) -> None:
-    reached[source] = keys[0] = 0
-    heap[0], size = source, 1
-    while size:
-        cell, length = heap[0], keys[0]
-        size -= 1
-        _sink(heap, keys, place, size)
-        for direction in range(2):
-            for edge in range(offsets[direction, cell], offsets[direction, np.int64(cell) + 1]):
-                end, through = ends[np.uint64(edge)], length + weights[np.uint64(edge)]
-                if through < reached[end]:
-                    at = np.int64(place[end])
-                    if reached[end] == np.inf:
-                        at, size = size, size + 1
-                    reached[end] = through
-                    while at and keys[np.uint64((at - 1) >> 1)] > through:
-                        _move(heap, keys, place, (at - 1) >> 1, at)
-                        at = (at - 1) >> 1
-                    heap[at], keys[at], place[end] = end, through, at
+    """Dijkstra's search in rounds: each extends the nearer cells of the frontier, in any order.
+
+    A few cells are extended twice, but with no heap and no unpredictable branch it is several times faster.
+    """
+    reached[source], waiting[0], n_waiting = 0, source, 1
+    while n_waiting:
+        least, total = np.inf, 0.0
+        for position in range(n_waiting):
+            length = np.float64(reached[waiting[position]])
+            least, total = length if length < least else least, total + length
+        limit = least + 0.5 * abs(total / n_waiting - least)
+        n_chosen = n_left = 0
+        for position in range(n_waiting):
+            cell = waiting[np.uint64(n_left)] = chosen[np.uint64(n_chosen)] = waiting[position]
+            n_chosen += reached[cell] <= limit
+            n_left += reached[cell] > limit
+        n_waiting = n_left
+        for position in range(n_chosen):
+            cell = chosen[position]
+            is_waiting[cell], so_far = 0, reached[cell]
+            if position + 8 < n_chosen:
+                _fetch_edges(edges, chosen[position + 4], chosen[position + 8])
+            for offsets, ends, weights in edges:
+                for edge in range(offsets[cell], offsets[cell + np.uint64(1)]):
+                    end, through = ends[edge], so_far + weights[edge]
+                    known, was_waiting = reached[end], is_waiting[end]
+                    is_shorter = np.uint8(through < known)
+                    reached[end], is_waiting[end] = through if is_shorter else known, was_waiting | is_shorter
+                    waiting[np.uint64(n_waiting)] = end
+                    n_waiting += is_shorter > was_waiting
 
 
 @inline
-def _sink(heap: np.ndarray, keys: np.ndarray, place: np.ndarray, last: int) -> None:
-    """Fill the root with the entry at `last`."""
-    at, child = np.int64(0), np.int64(1)
-    while child < last:
-        child += keys[np.uint64(child + 1)] < keys[np.uint64(child)]
-        if keys[np.uint64(child)] >= keys[last]:
-            break
-        _move(heap, keys, place, child, at)
-        at, child = child, 2 * child + 1
-    _move(heap, keys, place, last, at)
-
-
-@inline
-def _move(heap: np.ndarray, keys: np.ndarray, place: np.ndarray, source: int, to: int) -> None:
-    cell = heap[np.uint64(source)]
-    heap[np.uint64(to)], keys[np.uint64(to)], place[cell] = cell, keys[np.uint64(source)], to
+def _fetch_edges(edges: tuple, soon: int, later: int) -> None:
+    for offsets, ends, weights in edges:
+        prefetch(offsets, later)
+        for line in range(0, 48, 16):
+            prefetch(ends, np.int64(offsets[soon]) + line)
+            prefetch(weights, np.int64(offsets[soon]) + line)

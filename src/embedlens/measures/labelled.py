@@ -9,7 +9,7 @@ import scipy.sparse
 
 from embedlens.measures.estimates import is_constant, mean, over_cells, rank_correlation, without_interval
 from embedlens.measures.family import MIN_FOR_CORRELATION, ByLabel, Result, UnavailableError, label_means
-from embedlens.measures.local import shared_neighbors
+from embedlens.measures.local import NEIGHBOURS, shared_neighbors
 from embedlens.measures.setting import Picture, Setting
 from embedlens.numerics.jit import lean
 from embedlens.numerics.space import Space
@@ -43,7 +43,7 @@ class Votes:
                 over_cells(mean(is_right[is_labelled]), setting.share),
                 float(self._chance[k] * setting.n / np.count_nonzero(setting.codes >= 0)),
                 int(is_labelled.sum()),
-                "k nearest others",
+                NEIGHBOURS,
                 ties="by row order; votes by the nearest",
                 in_reference=float(self._in_reference[k][is_labelled].mean()),
                 by_cell={f"knn_accuracy_{k}": np.where(is_labelled, is_right, np.nan)}

@@ -7,7 +7,6 @@ import numpy as np
 
 from embedlens.measures.estimates import Ranked, is_constant, mean, over_cells, rank_correlation, spearman
 from embedlens.measures.family import (
-    ByLabel,
     Result,
     UnavailableError,
     by_tiles,
@@ -16,7 +15,8 @@ from embedlens.measures.family import (
 )
 from embedlens.measures.setting import Picture, Setting
 
-_NEIGHBOURS = "k nearest others"
+NEIGHBOURS = "k nearest others"
+_SHOWN_AT_EVERY_K = ("overlap", "trustworthiness", "continuity")
 
 
 def shared_neighbors(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -60,18 +60,21 @@ def _chance_error(n: int, k: int) -> float:
     return float((expected / own).sum() / _worst_error(n, own))
 
 
-def _cell_mean(
-    setting: Setting, measure: str, k: int, values: np.ndarray, chance: float, keep: bool
-) -> Result:
+def _cell_mean(setting: Setting, measure: str, k: int, values: np.ndarray, chance: float) -> Result:
+    """`values` are those of all scored cells, or of the ranked ones."""
+    estimate, count = over_cells(mean(values), len(values) / setting.n), len(values)
+    by_cell = np.full(len(setting.cells), np.nan)
+    by_cell[setting.ranked if count < len(by_cell) else ...] = values
+    is_shown = measure in _SHOWN_AT_EVERY_K or (k == setting.ks[0] and measure != "lcmc")
     return Result(
         measure,
         k,
-        over_cells(mean(values), setting.share),
+        estimate,
         chance,
-        len(values),
-        _NEIGHBOURS,
-        by_cell={f"{measure}_{k}": values} if keep else {},
-        by_label=partial(label_means, setting, values),
+        count,
+        NEIGHBOURS,
+        by_cell={f"{measure}_{k}": by_cell} if is_shown else {},
+        by_label=partial(label_means, setting, by_cell),
     )
 
 
@@ -81,19 +84,19 @@ class Overlap:
     def __init__(self, setting: Setting, pictures: list[Picture]) -> None:
         self._setting, self._true = setting, setting.nearest.indices
         self._own = int(setting.options.conventions == "published")
-        self._has_ranks = setting.wants(*Tears.measures)
+        self._has_ranks = setting.wants(*Tears.measures) and len(setting.ranked_cells) == len(setting.cells)
 
     def score(self, picture: Picture) -> Iterator[Result]:
         setting, own = self._setting, self._own
         for k in setting.ks:
             overlap, chance = self._kept(picture, k) / k, k / (setting.n - 1)
-            yield _cell_mean(setting, "lcmc", k, overlap - chance, 0.0, keep=False)
+            yield _cell_mean(setting, "lcmc", k, overlap - chance, 0.0)
             if own:
                 overlap, chance = (
                     (1 + self._kept(picture, k - 1)) / k,
                     (1 + (k - 1) ** 2 / (setting.n - 1)) / k,
                 )
-            yield _cell_mean(setting, "overlap", k, overlap, chance, keep=True)
+            yield _cell_mean(setting, "overlap", k, overlap, chance)
 
     def _kept(self, picture: Picture, k: int) -> np.ndarray:
         if self._has_ranks:
@@ -105,9 +108,9 @@ def _from_ranks(setting: Setting, ranks: np.ndarray, fidelity: str, error: str) 
     n = setting.n
     for k in setting.ks:
         values = by_tiles(partial(rank_fidelity, n=n), ranks[:, :k])
-        yield _cell_mean(setting, fidelity, k, values, _chance_fidelity(n, k), keep=True)
+        yield _cell_mean(setting, fidelity, k, values, _chance_fidelity(n, k))
         values = by_tiles(partial(rank_error, n=n), ranks[:, :k])
-        yield _cell_mean(setting, error, k, values, _chance_error(n, k), keep=k == setting.ks[0])
+        yield _cell_mean(setting, error, k, values, _chance_error(n, k))
 
 
 class Intruders:
@@ -119,10 +122,10 @@ class Intruders:
         self._setting = setting
         drawn = []
         for picture in pictures:
-            drawn.append(picture.nearest()[0])
+            drawn.append(picture.nearest()[0][setting.ranked])
             setting.progress("layout neighbours", len(drawn), len(pictures))
         self._ranks = dict(
-            zip(pictures, setting.ranker.ranks(setting.cells, drawn, setting.progress), strict=True)
+            zip(pictures, setting.ranker.ranks(setting.ranked_cells, drawn, setting.progress), strict=True)
         )
 
     def score(self, picture: Picture) -> Iterator[Result]:
@@ -170,10 +173,7 @@ class Density:
                 "k-th nearest other",
                 ties="mean rank",
                 by_cell={f"density_shift_{k}": shift} if k == setting.ks[0] else {},
-                by_label=partial(self._by_label, true.ranks, drawn.ranks),
+                by_label=partial(
+                    label_statistics, setting.cells_by_label, rank_correlation, true.ranks, drawn.ranks
+                ),
             )
-
-    def _by_label(self, true: np.ndarray, drawn: np.ndarray) -> ByLabel:
-        return label_statistics(
-            self._setting, self._setting.codes[self._setting.cells], rank_correlation, true, drawn
-        )

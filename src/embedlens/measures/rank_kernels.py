@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from embedlens.measures.prefetching import prefetch
 from embedlens.neighbors.panels import QUAD, quad_distances
 from embedlens.numerics.jit import inline, lean
 from embedlens.numerics.simd import WIDTH, at_most, count_bits, load, lowest_bit, maximum, splat, store
 from embedlens.numerics.space import squared_distance
 
 _MARK = np.uint32(1 << 31)  # on the count of a bin that holds a target
-_ONE = np.uint64(1)
+_ONE, _WIDTH = np.uint64(1), np.uint64(WIDTH)  # unsigned indices need no test for wrapping
 
 
 class Targets(NamedTuple):
@@ -78,6 +79,9 @@ def aim(
             rows[line, slot], slot_of[row], wanted[line, column] = row, slot, line * rows.shape[1] + slot
             size += is_new
         for slot in range(size):
+            if slot + 4 < size:
+                for column in range(0, exact.shape[1], WIDTH):
+                    prefetch(exact, rows[line, slot + 4] * exact.shape[1] + column)
             squared[line, slot] = squared_distance(exact, query, exact, rows[line, slot])
         farthest, blur = np.float32(0), noise[line]
         for slot in range(size):
@@ -121,10 +125,16 @@ def collect(
                 count += (masks[line] >> lane) & 1
             for spare in range(QUAD):
                 visitors[count + spare] = visitors[count - 1]
+            # The next region comes from memory while this one is measured.
+            ahead = first_panel[region + 1] * points.shape[1] * WIDTH
+            fetches = points.shape[1] * QUAD // (count + QUAD)
             for at in range(0, count, QUAD):
                 a, b, c, d = visitors[at], visitors[at + 1], visitors[at + 2], visitors[at + 3]
                 size_a, size_b, size_c, size_d = sizes[a], sizes[b], sizes[c], sizes[d]
                 for panel in range(first_panel[region], first_panel[region + 1]):
+                    for _ in range(fetches):
+                        prefetch(panels, ahead)
+                        ahead += WIDTH
                     to_a, to_b, to_c, to_d = quad_distances(points, a, b, c, d, panels, panel)
                     size_a += _keep(keys, kept_panels, a, size_a, panel, to_a, reach[a])
                     size_b += _keep(keys, kept_panels, b, size_b, panel, to_b, reach[b])
@@ -153,6 +163,7 @@ def _keep(
 ) -> bool:
     """Write the panel in any case, and count it only if it matters: no branch to mispredict."""
     store(keys, (np.int64(line) * panels.shape[1] + size) * WIDTH, found)
+    prefetch(keys, (np.int64(line) * panels.shape[1] + size + 2) * WIDTH)
     panels[line, np.uint64(size)] = panel
     return at_most(found, reach) != 0
 
@@ -171,61 +182,29 @@ def count_nearer(
 
     Squared distances that differ at all differ by more than `grain`, which is 0 where that is not known.
     """
-    sizes, target_rows, target_squared, low, high, reach, ranks = targets
-    filled, panels, found = collected
     counts, below, cursor, first_bin, last_bin, bins, doubtful, keys, rows, squared = scratch
-    n_bins = len(counts) - WIDTH
     for line in range(len(queries)):
-        size, n_found = sizes[line], filled[line] * WIDTH
-        per_radius = np.float32((n_bins - 1) / np.sqrt(reach[line]))
-
-        # Bin the targets. The margins cover the rounding of the root.
-        for slot in range(size):
-            inner = low[line, slot] if low[line, slot] > 0 else np.float32(0)
-            first_bin[slot] = np.int32(np.sqrt(inner) * per_radius * np.float32(1 - 2e-6))
-            last_bin[slot] = np.int32(np.sqrt(high[line, slot]) * per_radius * np.float32(1 + 2e-6))
-        for at in range(len(counts)):
-            counts[at] = 0
-        for slot in range(size):
-            counts[first_bin[slot]] = counts[last_bin[slot]] = _MARK
-            if last_bin[slot] > first_bin[slot] + 1:
-                for marked in range(first_bin[slot], last_bin[slot]):
-                    counts[marked] = _MARK
-
-        # Bin the rows. Those out of reach spread over several bins, so that no count waits for the last.
-        for entry in range(n_found):
-            place = np.sqrt(found[line, entry]) * per_radius
-            beyond = np.float32(np.int32(n_bins + (entry & (WIDTH - 1))))
-            bins[entry] = np.int32(place if place < beyond else beyond)
-        n_doubtful = np.uint64(0)
-        for entry in range(n_found):
-            count = counts[bins[entry]]
-            counts[bins[entry]], doubtful[n_doubtful] = count + 1, entry
-            n_doubtful += np.uint64(count) >> np.uint64(31)
-
-        # Line the doubtful rows up by bin.
-        total = lined_up = 0
-        for at in range(n_bins):
-            below[at], cursor[at + 1] = total, lined_up
-            total += counts[at] & (_MARK - 1)
-            lined_up += counts[at] - _MARK if counts[at] >= _MARK else 0
-        for position in range(np.int64(n_doubtful)):
-            source = np.int64(doubtful[position])
-            after = bins[np.uint64(source)] + _ONE
+        size, found = targets.sizes[line], collected.keys[line]
+        low, high, target_rows = targets.low[line], targets.high[line], targets.rows[line]
+        per_radius = np.float32((len(counts) - WIDTH - 1) / np.sqrt(targets.reach[line]))
+        _mark_bins(low, high, size, per_radius, first_bin, last_bin, counts)
+        n_doubtful = _fill_bins(found, collected.sizes[line] * WIDTH, per_radius, bins, counts, doubtful)
+        _accumulate(counts, below, cursor)
+        for position in range(n_doubtful):  # line the doubtful rows up by bin
+            entry = doubtful[position]
+            after, panel = bins[entry] + _ONE, collected.panels[line, entry // _WIDTH]
             to = cursor[after]
-            cursor[after], keys[to], squared[to] = to + 1, found[line, np.uint64(source)], -1
-            rows[to] = row_in_slot[
-                np.uint64(panels[line, np.uint64(source // WIDTH)] * WIDTH + source % WIDTH)
-            ]
+            cursor[after], keys[to], squared[to] = to + 1, found[entry], -1
+            rows[to] = row_in_slot[np.uint64(panel) * _WIDTH + entry % _WIDTH]
         store(keys, n_doubtful, splat(np.inf))
 
         for slot in range(size):
             start, stop = np.int64(cursor[first_bin[slot]]), np.int64(cursor[last_bin[slot] + _ONE])
-            row, inner, outer = target_rows[line, slot], low[line, slot], high[line, slot]
+            row, inner, outer = target_rows[slot], low[slot], high[slot]
             nearer = np.int64(below[first_bin[slot]])
             if outer - inner < grain:  # every near-tie is a tie
-                for other in range(np.uint64(start), np.uint64(stop)):
-                    nearer += (keys[other] <= inner) | ((keys[other] <= outer) & (rows[other] < row))
+                for at in range(np.uint64(start), np.uint64(stop)):
+                    nearer += (keys[at] <= inner) | ((keys[at] <= outer) & (rows[at] < row))
                 start = stop
             while start < stop:
                 sure = at_most(load(keys, start), inner)
@@ -237,11 +216,71 @@ def count_nearer(
                     if rows[other] != row:
                         if squared[other] < 0:
                             squared[other] = squared_distance(exact, queries[line], exact, rows[other])
-                        gap = squared[other] - target_squared[line, slot]
+                        gap = squared[other] - targets.squared[line, slot]
                         nearer += (gap < 0) | ((gap == 0) & (rows[other] < row))
                 start += WIDTH
-            ranks[line, slot] += nearer
-        filled[line] = 0
+            targets.ranks[line, slot] += nearer
+        collected.sizes[line] = 0
+
+
+@inline
+def _mark_bins(
+    low: np.ndarray,
+    high: np.ndarray,
+    size: int,
+    per_radius: float,
+    first_bin: np.ndarray,
+    last_bin: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """Bins are even in distance. The margins cover the rounding of the root."""
+    for slot in range(size):
+        inner = low[slot] if low[slot] > 0 else np.float32(0)
+        first_bin[slot] = np.int32(np.sqrt(inner) * per_radius * np.float32(1 - 2e-6))
+        last_bin[slot] = np.int32(np.sqrt(high[slot]) * per_radius * np.float32(1 + 2e-6))
+    for at in range(len(counts)):
+        counts[at] = 0
+    for slot in range(size):
+        marked = np.uint64(first_bin[slot])
+        counts[marked] = counts[last_bin[slot]] = _MARK
+        while marked + _ONE < last_bin[slot]:
+            marked += _ONE
+            counts[marked] = _MARK
+
+
+@inline
+def _fill_bins(
+    found: np.ndarray,
+    size: int,
+    per_radius: float,
+    bins: np.ndarray,
+    counts: np.ndarray,
+    doubtful: np.ndarray,
+) -> np.int64:
+    """Count the rows by bin, and list those in marked bins."""
+    n_bins = len(counts) - WIDTH
+    for entry in range(size):
+        place = np.sqrt(found[entry]) * per_radius
+        # Rows out of reach spread over several bins, so that no count waits for the one before.
+        beyond = np.float32(np.int32(n_bins + (entry & (WIDTH - 1))))
+        bins[entry] = np.int32(place if place < beyond else beyond)
+    n_doubtful = np.uint64(0)
+    for entry in range(size):
+        count = counts[bins[entry]]
+        counts[bins[entry]], doubtful[n_doubtful] = count + 1, entry
+        n_doubtful += np.uint64(count) >> np.uint64(31)
+    return np.int64(n_doubtful)
+
+
+@inline
+def _accumulate(counts: np.ndarray, below: np.ndarray, cursor: np.ndarray) -> None:
+    """below[b] becomes the rows in bins before b, and cursor[b + 1] the doubtful ones among them."""
+    total = doubtful = 0
+    for at in range(len(counts) - WIDTH):
+        below[at], cursor[at + 1] = total, doubtful
+        count = counts[at] & (_MARK - 1)
+        total += count
+        doubtful += count * (counts[at] >> 31)
 
 
 @lean

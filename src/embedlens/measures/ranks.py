@@ -22,7 +22,7 @@ from embedlens.numerics.space import Space
 from embedlens.numerics.threads import map_tiles, tiles
 
 _BATCH = 64  # queries that share one reading of the data
-_ROOM = 2048  # panels that a query collects before they are counted
+_ROOM = 4096  # panels that a query collects before they are counted
 _CROWD = 128  # this many copies of a row are counted at one stroke
 _PRODUCTS_A_TILE = 2**31  # about 0.1 s, which keeps Ctrl-C prompt
 
@@ -38,7 +38,7 @@ class Ranker:
             is_listed[crowd] = False
         listed = np.flatnonzero(is_listed).astype(np.int32)
         # Cutting the data finer pays only while the queries outnumber the regions by far.
-        n_regions = min(region_count(len(listed)), n_queries // 16 + 1)
+        n_regions = min(region_count(len(listed)), n_queries // 8 + 1)
         regions = partition(space.fast[listed] if self._crowds else space.fast, n_regions)
         self._region_of = regions.region_of[np.cumsum(is_listed) - 1]
         self._panels, self._row_in_slot = regions.panels, listed[regions.row_in_slot]
@@ -91,30 +91,34 @@ class Ranker:
         return wanted
 
     def _buffers(self, width: int) -> tuple[Targets, Collected, Scratch]:
-        shape = _BATCH, width
         targets = Targets(
-            np.empty(_BATCH, np.int64),
-            np.empty(shape, np.int32),
-            np.empty(shape),
-            *np.empty((2, *shape), np.float32),
-            np.empty(_BATCH, np.float32),
-            np.empty(shape, np.int32),
+            sizes=np.empty(_BATCH, np.int64),
+            rows=np.empty((_BATCH, width), np.int32),
+            squared=np.empty((_BATCH, width)),
+            low=np.empty((_BATCH, width), np.float32),
+            high=np.empty((_BATCH, width), np.float32),
+            reach=np.empty(_BATCH, np.float32),
+            ranks=np.empty((_BATCH, width), np.int32),
         )
         largest_group = np.diff(self._first_panel[::WIDTH], append=self._first_panel[-1]).max()
         panels = int(min(_ROOM + largest_group, len(self._panels)) + 1) | 1  # odd: lines share no cache set
         collected = Collected(
-            np.zeros(_BATCH, np.int64),
-            np.empty((_BATCH, panels), np.int32),
-            np.empty((_BATCH, panels * WIDTH), np.float32),
+            sizes=np.zeros(_BATCH, np.int64),
+            panels=np.empty((_BATCH, panels), np.int32),
+            keys=np.empty((_BATCH, panels * WIDTH), np.float32),
         )
         bins, entries = min(4096, 256 + 8 * width, len(self._space)) + WIDTH, (panels + 1) * WIDTH
         scratch = Scratch(
-            *np.zeros((3, bins), np.uint32),
-            *np.empty((2, width), np.uint32),
-            *np.empty((2, entries), np.uint32),
-            np.empty(entries, np.float32),
-            np.empty(entries, np.int32),
-            np.empty(entries),
+            counts=np.empty(bins, np.uint32),
+            below=np.empty(bins, np.uint32),
+            cursor=np.zeros(bins, np.uint32),
+            first_bin=np.empty(width, np.uint32),
+            last_bin=np.empty(width, np.uint32),
+            bins=np.empty(entries, np.uint32),
+            doubtful=np.empty(entries, np.uint32),
+            keys=np.empty(entries, np.float32),
+            rows=np.empty(entries, np.int32),
+            squared=np.empty(entries),
         )
         return targets, collected, scratch
 

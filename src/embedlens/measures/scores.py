@@ -12,6 +12,7 @@ from embedlens.measures.catalog import CATALOG
 
 DEFAULT_K = (15, 65)
 SCORE_ALL_UP_TO = 100_000
+RANK_ALL_UP_TO = 75_000  # cells × seeds
 SAMPLED_CELLS = 10_000
 PAIR_SELECTIONS = ("all", "within", "between")
 CONVENTIONS = ("usual", "published")
@@ -24,6 +25,7 @@ class ScoringOptions:
     conventions: "published" counts a cell as its own neighbour in overlap, and squares distances for
         Pearson and EMD.
     sample: how many cells to score. None is all of them up to SCORE_ALL_UP_TO, and SAMPLED_CELLS above.
+        Measures that need far ranks, whose cost grows as n², switch to a sample above RANK_ALL_UP_TO.
     measures: names from CATALOG. Only the work that they need is done.
     sample_seed: keys the draws of cells, pairs and triplets. It has nothing to do with layouts' seeds.
     """
@@ -54,9 +56,7 @@ class ScoringOptions:
         """Refuse a pair selection that this data cannot serve."""
         if isinstance(self.pairs, str):
             if self.pairs != "all" and not has_labels:
-                raise InputError(
-                    f"Pairs {self.pairs!r} labels need labels. Name a label column, or use 'all'."
-                )
+                raise InputError(f"Pairs {self.pairs} labels need labels. Name a label column, or use 'all'.")
             return
         pairs = np.asarray(self.pairs)
         if pairs.ndim != 2 or pairs.shape[1] != 2 or len(pairs) < 3 or pairs.dtype.kind not in "iu":
@@ -92,7 +92,8 @@ class Scores:
     curves: layout, k, rnx (mean over seeds), at about 100 values of k.
     controls: a row a layout: layout, k, seed_overlap (neighbours that two seeds' pictures share; NaN for
         one seed), pca_correlation (rank correlation of its distances with the PCA layout's), dubious_share.
-    samples: "cells" (scored rows) and, where they were needed, "pairs" (m × 2 rows), "pair_distances" (in
+    samples: "cells" (scored rows), "ranked_cells" (those that have trustworthiness, continuity and MRRE;
+        the rest have NaN) and, where they were needed, "pairs" (m × 2 rows), "pair_distances" (in
         the reference), "curve_cells", "geodesic_sources" and "landmarks".
     left_out: {measure: why it could not be given}.
     notes: sentences on sampling, lowered k and disconnected graphs.

@@ -22,6 +22,7 @@ from embedlens.measures.local import Density, Intruders, Overlap, Tears
 from embedlens.measures.scores import Scores, ScoringOptions
 from embedlens.measures.setting import Picture, Setting
 from embedlens.neighbors import Neighbors
+from embedlens.numerics.memory import require_memory
 from embedlens.numerics.progress import Progress, silent
 from embedlens.numerics.space import Space
 from embedlens.numerics.threads import parallel_map, use_threads
@@ -53,6 +54,7 @@ def score_layouts(
     neighbors: Neighbors | None = None,
     options: ScoringOptions | None = None,
     seeds: Mapping[str, Sequence[int | None]] | None = None,
+    n_seeds: int | None = None,
     reference: str = "the input",
     progress: Progress = silent,
 ) -> Scores:
@@ -61,12 +63,15 @@ def score_layouts(
     labels: one for each cell; None or NaN where it is missing.
     neighbors: the shared graph of `space`, which may be approximate. With no space it is the whole reference.
     seeds: the seed of each of a layout's arrays, for the table; 0, 1, ... if not given.
+    n_seeds: seeds asked for a method; by default the most that a layout has. See ScoringOptions.sample.
     reference: the reference's name, for the table.
     """
     if not layouts:
         raise InputError("There is no layout to score. Give at least one.")
+    layouts = {name: rows if np.ndim(rows) == 3 else [rows] for name, rows in layouts.items()}
+    n_seeds = n_seeds or max(map(len, layouts.values()))
     with use_threads():
-        setting = Setting(space, neighbors, labels, options or ScoringOptions(), progress)
+        setting = Setting(space, neighbors, labels, options or ScoringOptions(), progress, n_seeds)
         by_name = {
             name: _pictures(setting, name, rows, (seeds or {}).get(name)) for name, rows in layouts.items()
         }
@@ -90,14 +95,19 @@ def score_layouts(
     )
 
 
-def _pictures(setting: Setting, name: str, layout: Any, seeds: Sequence[int | None] | None) -> list[Picture]:
-    arrays = layout if np.ndim(layout) == 3 else [layout]
+def _pictures(setting: Setting, name: str, arrays: Any, seeds: Sequence[int | None] | None) -> list[Picture]:
     numbered = enumerate(zip(count() if seeds is None else seeds, arrays, strict=False))
     return [Picture(setting, name, seed, rows, is_first=number == 0) for number, (seed, rows) in numbered]
 
 
 def prepare(setting: Setting, pictures: list[Picture]) -> tuple[list[Family], dict[str, str]]:
     """The families of the wanted measures, and why any others are left out."""
+    tables = len(pictures) * (3 if setting.wants(*Intruders.measures, *Tears.measures) else 1) + 4
+    require_memory(
+        4 * tables * len(setting.cells) * setting.ks[-1],
+        f"Scoring {len(pictures)} layout(s) at k = {setting.ks[-1]:,}",
+        "Use a smaller k or fewer seeds, or score a sample of the cells.",
+    )
     families: list[Family] = []
     left_out: dict[str, str] = {}
     for kind in _FAMILIES:

@@ -9,7 +9,7 @@ import pandas as pd
 from embedlens.errors import InputError
 from embedlens.measures.ranks import Ranker
 from embedlens.measures.sampling import draw_triplets, squared_between
-from embedlens.measures.scores import SAMPLED_CELLS, SCORE_ALL_UP_TO, ScoringOptions
+from embedlens.measures.scores import RANK_ALL_UP_TO, SAMPLED_CELLS, SCORE_ALL_UP_TO, ScoringOptions
 from embedlens.neighbors import Neighbors, search
 from embedlens.numerics.matrix import as_matrix
 from embedlens.numerics.progress import Progress, silent
@@ -19,6 +19,9 @@ from embedlens.numerics.space import Space
 MIN_CELLS = 3
 TRIPLETS = 20  # a cell
 GEODESIC_K = 30
+FROM_FAR_RANKS = ("trustworthiness", "continuity", "mrre_false", "mrre_missing", "rnx_auc")
+
+_RANKED_DISTANCES = 25 * 10**8  # a pass of a few seconds
 
 
 class Setting:
@@ -30,7 +33,8 @@ class Setting:
         graph: Neighbors | None,
         labels: Any,
         options: ScoringOptions,
-        progress: Progress,
+        progress: Progress = silent,
+        n_seeds: int = 1,
     ) -> None:
         self._space, self.graph, self.options, self.progress = space, graph, options, progress
         self.has_features = space is not None
@@ -44,7 +48,9 @@ class Setting:
         self.ks = self._possible_ks()
         self.cells = self._draw_cells()
         self.share = len(self.cells) / self.n
-        self.samples = {"cells": self.cells}
+        self.ranked = self._draw_ranked(n_seeds)  # positions in `cells`
+        self.ranked_cells = self.cells[self.ranked]
+        self.samples = {"cells": self.cells, "ranked_cells": self.ranked_cells}
 
     @property
     def space(self) -> Space:
@@ -72,7 +78,7 @@ class Setting:
 
     @cached_property
     def ranker(self) -> Ranker:
-        return Ranker(self.space, len(self.cells))
+        return Ranker(self.space, len(self.ranked_cells))
 
     @cached_property
     def partners(self) -> np.ndarray:
@@ -83,12 +89,20 @@ class Setting:
     def to_partners(self) -> np.ndarray:
         return squared_between(self.space, self.cells, self.partners)
 
+    @cached_property
+    def cells_by_label(self) -> list[np.ndarray]:
+        return self.by_label(self.codes[self.cells])
+
+    def by_label(self, codes: np.ndarray) -> list[np.ndarray]:
+        """The positions that hold each label's code."""
+        counts = np.bincount(codes + 1, minlength=len(self.label_names) + 1)
+        order = np.argsort((codes + 1).astype(np.min_scalar_type(len(counts))), kind="stable")  # a radix sort
+        return np.split(order, np.cumsum(counts)[:-1])[1:]
+
     def _possible_ks(self) -> list[int]:
-        if too_large := [str(k) for k in self.options.k if k > self.largest_k]:
+        if too_large := ", ".join(str(k) for k in self.options.k if k > self.largest_k):
             cause = f"{self.n:,} cells allow" if self.largest_k == self.n - 2 else "the given graph holds"
-            self.notes.append(
-                f"k = {', '.join(too_large)} was lowered to {self.largest_k}, the most that {cause}."
-            )
+            self.notes.append(f"k = {too_large} was lowered to {self.largest_k}, the most that {cause}.")
         return sorted({min(k, self.largest_k) for k in self.options.k})
 
     def _draw_cells(self) -> np.ndarray:
@@ -99,6 +113,17 @@ class Setting:
             f"Scores come from a fixed sample of {size:,} cells, each ranked exactly against all {self.n:,}."
         )
         return np.sort(self.rng("cells").choice(self.n, size, replace=False))
+
+    def _draw_ranked(self, n_seeds: int) -> np.ndarray | slice:
+        size = int(np.clip(_RANKED_DISTANCES // self.n, SAMPLED_CELLS // 4, SAMPLED_CELLS))
+        is_cheap = len(self.cells) <= size or self.n * n_seeds <= RANK_ALL_UP_TO
+        if is_cheap or self.options.sample or not self.wants(*FROM_FAR_RANKS):
+            return slice(None)
+        self.notes.append(
+            f"Trustworthiness, continuity, MRRE and R_NX come from a fixed sample of {size:,} cells, each "
+            f"ranked exactly against all {self.n:,}. Ask for a sample of {self.n} to rank every cell."
+        )
+        return np.sort(self.rng("ranked cells").choice(len(self.cells), size, replace=False))
 
 
 def _encode(labels: Any, n: int) -> tuple[np.ndarray, list[str]]:
@@ -136,12 +161,12 @@ class Picture:
         return self._nearest
 
     def ranker(self) -> Ranker:
-        self._ranker = self._ranker or Ranker(self.space, len(self.setting.cells))
+        self._ranker = self._ranker or Ranker(self.space, len(self.setting.ranked_cells))
         return self._ranker
 
     def ranks_of_true(self) -> np.ndarray:
         """Where the true neighbours rank in the layout."""
         if self._ranks_of_true is None:
-            true = self.setting.nearest.indices[:, : self.setting.ks[-1]]
-            [self._ranks_of_true] = self.ranker().ranks(self.setting.cells, [true])
+            true = self.setting.nearest.indices[self.setting.ranked, : self.setting.ks[-1]]
+            [self._ranks_of_true] = self.ranker().ranks(self.setting.ranked_cells, [true])
         return self._ranks_of_true
