@@ -54,7 +54,7 @@ def beside_scanpy():
 
 
 def write_atlas(path, n):
-    """20 cell types with about 1,000 genes a cell. One block's pattern is repeated, with new counts each time."""
+    """20 cell types with about 1,000 genes a cell. One block's pattern is repeated, with new counts."""
     rng = np.random.default_rng(0)
     rates = rng.gamma(0.15, 0.45, GENES) * rng.lognormal(0, 0.5, (20, GENES))
     block = scipy.sparse.vstack(

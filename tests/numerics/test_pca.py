@@ -8,7 +8,7 @@ from embedlens.numerics.pca import pca, streamed_pca
 from embedlens.numerics.threads import use_threads
 
 # One for each route: scatter with LAPACK and with Lanczos, row products, iteration.
-SHAPES = [(4097, 30, 1), (900, 300, 1), (900, 300, 0.05), (60, 1500, 1), (60, 1500, 0.05), (600, 1500, 0.05)]
+SHAPES = [(4097, 30, 1), (900, 300, 1), (9000, 300, 0.05), (60, 1500, 1), (60, 1500, 0.05), (300, 900, 0.05)]
 
 
 def sample(n, columns, density=1):

@@ -52,13 +52,11 @@ def from_anndata(adata: Any) -> Dataset:
     )
 
 
-def read_anndata(path: Path) -> Dataset:
-    with open_store(path) as store:
-        if "obs" not in store or "var" not in store:
-            raise InputError(f"{path.name} is not an AnnData store: it has no obs and var.")
-        if _encoding(store) == "anndata":
-            return _from_store(path, store)
-    return from_anndata(_read_with_anndata(path))
+def read_anndata(path: Path, store: Any) -> Dataset:
+    if "obs" not in store or "var" not in store:
+        raise InputError(f"{path.name} is not an AnnData store: it has no obs and var.")
+    is_current = _encoding(store) == "anndata"
+    return _from_store(path, store) if is_current else from_anndata(_read_with_anndata(path))
 
 
 def _read_with_anndata(path: Path) -> Any:

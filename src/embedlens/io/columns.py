@@ -33,9 +33,7 @@ _SUMMARY = re.compile(
     r"(?:log1p )?(?:n (?:counts?|feature|genes?|umis?)|total counts)(?: .*)?"
     r"|pct counts.*|percent (?:mt|mito|ribo).*"
 )
-_HINT = re.compile(
-    rf"{_GROUPING}|id|index|barcode|res|row|unnamed|^(?:y|sex|gate|well|run|day|rep|cell)$", re.I
-)
+_HINT = re.compile(rf"{_GROUPING}|id|index|barcode|res|row|unnamed|^(?:y|sex|gate|well|run|day|rep|cell)$")
 _CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\u200b\ufeff]")
 _MAX_CODES = 100
 
@@ -105,7 +103,10 @@ def is_codes(values: np.ndarray) -> bool:
 
 def as_text(values: Any) -> np.ndarray:
     """Objects: each value as str, whole numbers without a point, and None where it is missing."""
-    codes, levels = pd.factorize(pd.Series(values))
+    values = pd.Series(values)
+    if values.dtype.kind == "O" and pd.api.types.infer_dtype(values) == "string":
+        return values.to_numpy(object, copy=True, na_value=None)
+    codes, levels = pd.factorize(values)
     texts = [
         str(int(level)) if isinstance(level, float | np.floating) and level.is_integer() else _decoded(level)
         for level in levels
@@ -156,4 +157,4 @@ def distinct_names(names: Iterable[Any]) -> list[str]:
 
 def may_be_annotation(name: str) -> bool:
     """Whether a numeric column of this name may hold groups or ids. Quick to deny, for 30,000 gene names."""
-    return _HINT.search(name) is not None and (is_annotation_name(name) or is_id_name(name))
+    return _HINT.search(name.lower()) is not None and (is_annotation_name(name) or is_id_name(name))

@@ -68,10 +68,11 @@ class Dataset:
 
 def axis(names: Iterable[Any] | int, columns: Any = None) -> pd.DataFrame:
     """An `obs` or `var` from names, or from their number. Columns are taken by position."""
-    index = pd.Index(range(names) if isinstance(names, int) else names, tupleize_cols=False)
+    index = pd.Index(map(str, range(names)) if isinstance(names, int) else names, tupleize_cols=False)
     frame = pd.DataFrame(columns, copy=False)
-    index = index.astype(str).fillna("nan").rename(None)
-    return frame.set_axis(index) if frame.shape[1] else pd.DataFrame(index=index)
+    if index.inferred_type != "string" or (index.dtype != object and index.hasnans):
+        index = index.to_flat_index().map(str).astype(str)
+    return frame.set_axis(index.rename(None)) if frame.shape[1] else pd.DataFrame(index=index.rename(None))
 
 
 def is_numbering(names: pd.Index) -> bool:

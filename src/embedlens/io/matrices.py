@@ -72,15 +72,15 @@ class StoredMatrix:
     def _compressed(self, node: Any, start: int, stop: int) -> scipy.sparse.csr_array:
         major, minor = self.stored_shape[:: 1 if self.layout == "csr" else -1]
         name = f"{self.key} in {self.path.name}"
-        offsets = node["indptr"][start : stop + 1].astype(np.int64)
-        n_entries = node["data"].shape[0]
-        lengths_agree = node["indptr"].shape == (major + 1,) and node["indices"].shape == (n_entries,)
+        data, indices, all_offsets = node["data"], node["indices"], node["indptr"]
+        offsets, n_entries = all_offsets[start : stop + 1].astype(np.int64), data.shape[0]
+        lengths_agree = all_offsets.shape == (major + 1,) and indices.shape == (n_entries,)
         ends_agree = (
             lengths_agree and (start > 0 or offsets[0] == 0) and (stop < major or offsets[-1] == n_entries)
         )
         if not ends_agree or not 0 <= offsets[0] <= offsets[-1] <= n_entries:
             raise _damaged(name)
-        data, indices = (read_range(node[key], offsets[0], offsets[-1]) for key in ("data", "indices"))
+        data, indices = (read_range(part, offsets[0], offsets[-1]) for part in (data, indices))
         return checked_csr(data, indices, offsets - offsets[0], (stop - start, minor), name)
 
 
@@ -93,7 +93,7 @@ def checked_csr(
         and offsets[0] == 0
         and offsets[-1] == len(data) == len(indices)
         and (offsets[1:] >= offsets[:-1]).all()
-        and (len(indices) == 0 or 0 <= indices.min() <= indices.max() < shape[1])
+        and _are_below(indices, shape[1])
     )
     if not is_sound:
         raise _damaged(name)
@@ -105,6 +105,12 @@ def checked_csr(
         matrix = matrix.copy()  # the arrays may be the caller's
         matrix.sum_duplicates()
     return matrix
+
+
+def _are_below(indices: np.ndarray, limit: int) -> bool:
+    """Seen as unsigned, a negative index is a huge one, so one pass checks both ends."""
+    largest = indices.view(indices.dtype.str.replace("i", "u")).max(initial=0)
+    return len(indices) == 0 or largest <= min(limit - 1, np.iinfo(indices.dtype).max)
 
 
 def _damaged(name: str) -> InputError:

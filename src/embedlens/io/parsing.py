@@ -1,10 +1,10 @@
 """The body of a table: its numbers as one matrix, sparse if they are, and its other columns."""
 
 import re
-import warnings
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import groupby, islice
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,9 @@ from embedlens.io.header import Header, find_header, is_blank
 from embedlens.io.matrices import dense, stack
 from embedlens.io.numbers import are_numbers, decimal_mark, is_missing, to_numbers
 from embedlens.io.text import Grid
+from embedlens.numerics.threads import parallel_map, thread_count, tiles
 
-_BLOCK_CELLS = 2**20
+_BLOCK_CELLS = 2**18
 _SPARSE_SHARE = 0.3
 _TOTALS = re.compile(r"(?:grand |sub)?(?:totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
 
@@ -124,28 +125,36 @@ def _compressed(block: np.ndarray) -> scipy.sparse.csr_array:
 def _plain_blocks(
     grid: Grid, header: Header, numeric: list[int], decimal: str
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """NumPy's parser, for a file with nothing unusual in it. Raises ValueError at the first thing that is."""
-    if grid.delimiter is None or decimal != "." or not numeric:
+    """On every thread, for a file with nothing unusual in it. Raises ValueError at anything that is."""
+    if grid.delimiter is None or (numeric and decimal != "."):
         raise ValueError
-    lines = [line for line in islice(grid.lines, header.body_start, None) if line]
-    if any(f'{grid.delimiter} "' in line for line in lines[:50]):
-        raise ValueError
+    blank = grid.delimiter + ' "`\t'
+    lines = [line for line in islice(grid.lines, header.body_start, None) if line.lstrip(blank)]
     is_numeric = np.isin(np.arange(len(header.names)), numeric)
-    runs = [(kind, len(list(run))) for kind, run in groupby(is_numeric)]
-    dtype = np.dtype([(str(at), "f8" if kind else "O", (size,)) for at, (kind, size) in enumerate(runs)])
-    height = max(1, _BLOCK_CELLS // len(header.names))
-    delimiter = None if grid.delimiter == " " else grid.delimiter
-    for start in range(0, len(lines), height):
-        block = lines[start : start + height]
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)  # about blank lines
-            rows = np.loadtxt(block, dtype, delimiter=delimiter, quotechar='"', comments=None, ndmin=1)
-        if len(rows) != len(block) or block[-1].count('"') % 2:
+    height = max(1, _BLOCK_CELLS // len(is_numeric))
+    blocks = [lines[start:stop] for start, stop in tiles(len(lines), height)]
+    for start, stop in tiles(len(blocks), thread_count()):
+        yield from parallel_map(partial(_split_and_cast, grid.delimiter, is_numeric), blocks[start:stop])
+
+
+def _split_and_cast(
+    delimiter: str, is_numeric: np.ndarray, lines: list[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """All fields as one Arrow vector: a reader that goes by columns is slow when there are 30,000."""
+    import pyarrow
+    import pyarrow.compute as arrow
+
+    rows = arrow.split_pattern(pyarrow.array(lines, pyarrow.string()), delimiter)
+    if (rows.value_lengths().to_numpy() != len(is_numeric)).any():
+        raise ValueError
+    fields, chosen = rows.flatten(), pyarrow.array(np.tile(is_numeric, len(lines)))
+    numbers, texts = fields.filter(chosen).cast(pyarrow.float64()), fields.filter(arrow.invert(chosen))
+    if arrow.any(arrow.match_substring(texts, '"')).as_py():
+        if not arrow.all(arrow.match_substring_regex(texts, '^([^"]*|"[^"]*")$')).as_py():
             raise ValueError
-        numbers, texts = (
-            [rows[str(at)] for at, run in enumerate(runs) if run[0] == kind] for kind in (True, False)
-        )
-        yield np.hstack(numbers), np.hstack([np.empty((len(rows), 0), object), *texts])
+        texts = arrow.ascii_trim(texts, '"')
+    shape = (len(lines), is_numeric.sum()), (len(lines), (~is_numeric).sum())
+    return numbers.to_numpy().reshape(shape[0]), texts.to_numpy(zero_copy_only=False).reshape(shape[1])
 
 
 def _careful_blocks(
@@ -155,7 +164,7 @@ def _careful_blocks(
     width = len(header.names)
     rows = _full_rows(grid, header, must_be_full=bool(numeric))
     first = 0
-    while block := list(islice(rows, max(1, _BLOCK_CELLS // width))):
+    while block := list(islice(rows, max(8, _BLOCK_CELLS // width))):
         cells = np.array(block, object)
         numbers = np.empty((len(block), len(numeric)))
         # Along whichever side is longer, so that there are few calls.

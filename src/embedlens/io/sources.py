@@ -98,7 +98,8 @@ def existing(name: str | os.PathLike[str]) -> Path:
 def _read_path(path: Path, options: ReadOptions) -> Dataset:
     suffix = format_suffix(path)
     if is_zarr(path):
-        return annotated.read_anndata(path)
+        with open_store(path) as store:
+            return annotated.read_anndata(path, store)
     if path.is_dir():
         return cellranger.read_folder(path, options)
     if suffix in _HDF5 or h5py.is_hdf5(path):
@@ -107,7 +108,7 @@ def _read_path(path: Path, options: ReadOptions) -> Dataset:
                 return formats.read_loom(path, file)
             if "obs" not in file:
                 return cellranger.read_hdf5(path, file, options)
-        return annotated.read_anndata(path)
+            return annotated.read_anndata(path, file)
     readers = {
         ".mtx": cellranger.read_matrix_market,
         ".fcs": formats.read_fcs,

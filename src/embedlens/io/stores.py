@@ -6,6 +6,7 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -73,10 +74,12 @@ def open_store(path: Path) -> Iterator[Any]:
     store = zarr.storage.ZipStore(path, mode="r") if is_zip else zarr.storage.LocalStore(path, read_only=True)
     with store, warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # about data types that only a writer can change
-        # Consolidated metadata is parsed whole, so one array of a newer type would hide all the others.
-        yield zarr.open_group(
-            store, path=_zip_root(path) if is_zip else None, mode="r", use_consolidated=False
-        )
+        open_root = partial(zarr.open_group, store, path=_zip_root(path) if is_zip else None, mode="r")
+        try:
+            root = open_root()
+        except ValueError:  # consolidated metadata is parsed whole: one array of a newer type hides the rest
+            root = open_root(use_consolidated=False)
+        yield root
 
 
 def _zip_root(path: Path) -> str:
@@ -88,9 +91,10 @@ def _zip_root(path: Path) -> str:
 
 def read_array(node: Any) -> Any:
     """A whole array or scalar, with text as str."""
-    if isinstance(node, h5py.Dataset) and h5py.check_string_dtype(node.dtype):
-        return node.asstr("utf-8", errors="replace")[()]
     values = node[()]
+    if isinstance(node, h5py.Dataset) and h5py.check_string_dtype(node.dtype) and node.size:
+        texts = b"\0".join(np.ravel(values).tolist()).decode(errors="replace").split("\0")  # in one call
+        return np.array(texts, object).reshape(node.shape)[()]
     return values.astype(object) if isinstance(values, np.ndarray) and values.dtype.kind == "T" else values
 
 
@@ -108,8 +112,12 @@ def read_range(node: Any, start: int, stop: int) -> np.ndarray:
     def inflate(begin: int, end: int) -> None:
         for chunk in range(begin, end):
             data = np.frombuffer(isal_zlib.decompress(chunks[chunk][1], bufsize=size * width), np.uint8)
-            planes = data.reshape(width, size).T if shuffled else data.reshape(size, width)
-            values[chunk].view(np.uint8).reshape(size, width)[:] = planes
+            target = values[chunk].view(np.uint8)
+            if shuffled:
+                for byte, plane in enumerate(data.reshape(width, size)):
+                    target[byte::width] = plane
+            else:
+                target[:] = data
 
     map_tiles(inflate, len(chunks), 16)
     return values.ravel()[start - first * size : stop - first * size]

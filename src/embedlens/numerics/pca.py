@@ -10,10 +10,9 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse
 
-from embedlens.numerics.jit import kernel
 from embedlens.numerics.random import generator
 from embedlens.numerics.scatter import Scatter, is_really_sparse, scatter, shifted
-from embedlens.numerics.threads import map_tiles, use_threads
+from embedlens.numerics.threads import map_tiles, parallel_map, use_threads
 
 # Applies a function to each row chunk of a matrix and yields the results in order.
 MapChunks = Callable[[Callable[[Any], Any]], Iterable[Any]]
@@ -21,7 +20,7 @@ MapChunks = Callable[[Callable[[Any], Any]], Iterable[Any]]
 WIDEST_SCATTER = 4096  # beyond it, a features × features matrix costs more than iterating on the data
 _FLOAT32_SPREAD = 1e-5  # a component this much weaker than the first is lost in float32 products
 _FLOAT32_SMALLEST = 1e-25
-_TOLERANCE = 1e-7  # of Lanczos residuals; the scores are float32
+_TOLERANCE = 1e-6  # of Lanczos residuals; the scores are float32
 
 
 @dataclass(frozen=True)
@@ -35,8 +34,15 @@ class PCA:
     total_variance: float  # of all features
 
     def transform(self, rows: Any) -> np.ndarray:
-        """The scores of other rows, dense or sparse."""
-        return _project(rows, self.mean, self.loadings, _needs_float64(self.variance))
+        """The scores of rows, dense or sparse. Equal rows get equal scores, wherever they stand."""
+        rows = scipy.sparse.csr_array(rows) if scipy.sparse.issparse(rows) else np.asarray(rows)
+        scores = np.empty((rows.shape[0], len(self.variance)), np.float32)
+        if is_really_sparse(rows):
+            _project_sparse(rows, self.mean, self.loadings, scores)
+        else:
+            dtype = np.float64 if _needs_float64(self.variance) else np.float32
+            _project_dense(rows, self.mean, self.loadings, scores, dtype)
+        return scores
 
 
 def pca(X: Any, n_components: int) -> PCA:
@@ -44,10 +50,12 @@ def pca(X: Any, n_components: int) -> PCA:
     X = scipy.sparse.csr_array(X) if scipy.sparse.issparse(X) else np.asarray(X)
     n, columns = X.shape
     n_components = min(n_components, n, columns)
-    if fits_scatter(n, columns):
+    # With so few entries, multiplying by the data costs no more than multiplying by its scatter matrix.
+    is_thin = is_really_sparse(X) and X.nnz <= columns**2 and _suits_lanczos(min(n, columns), n_components)
+    if fits_scatter(n, columns) and not is_thin:
         return streamed_pca(lambda function: [function(X)], n_components)
     with use_threads():
-        is_short = n <= WIDEST_SCATTER and (n <= 512 or not is_really_sparse(X))
+        is_short = n <= WIDEST_SCATTER and not is_thin
         axes = _axes_from_row_products(X, n_components) if is_short else _axes_by_iteration(X, n_components)
     return replace(axes, scores=axes.transform(X))
 
@@ -86,12 +94,16 @@ def _axes(n: int, mean: np.ndarray, squares: float, values: np.ndarray, vectors:
 def _leading(matrix: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """The k largest eigenpairs, largest first, of a symmetric matrix given by its upper triangle."""
     size = len(matrix)
-    if size > max(200, 12 * k) and matrix.trace() > 0:
+    if _suits_lanczos(size, k) and matrix.trace() > 0:
         multiply = partial(scipy.linalg.blas.dsymv, 1.0, matrix.T, lower=True)
         return _lanczos(multiply, size, k, matrix.trace())
     # The subset drivers can return too few vectors when eigenvalues coincide.
     values, vectors = scipy.linalg.eigh(matrix, lower=False, driver="evd", check_finite=False)
     return values[::-1][:k], vectors[:, ::-1][:, :k]
+
+
+def _suits_lanczos(size: int, k: int) -> bool:
+    return size > max(200, 12 * k)
 
 
 def _lanczos(
@@ -125,7 +137,7 @@ def _axes_from_row_products(X: Any, k: int) -> PCA:
 
 
 def _axes_by_iteration(X: Any, k: int) -> PCA:
-    """For many rows of many features: Lanczos on the data itself, which stays sparse."""
+    """Lanczos on the data itself, which stays sparse."""
     n, columns = X.shape
     mean = np.asarray(X.sum(axis=0, dtype=np.float64)) / n
     is_sparse = is_really_sparse(X)
@@ -134,12 +146,14 @@ def _axes_by_iteration(X: Any, k: int) -> PCA:
     def prepare(start: int, stop: int) -> Any:
         return X[start:stop].astype(np.float64) if is_sparse else shifted(X[start:stop], mean)
 
-    blocks = map_tiles(prepare, n, -(-n // 8))
+    n_values = X.nnz if is_sparse else n * columns
+    blocks = map_tiles(prepare, n, -(-n // int(np.clip(2 * (n_values // 2**19), 2, 16))))
+    pairs = [(block.T, block) for block in blocks]
     squares = sum(np.vdot(*[block.data if is_sparse else block] * 2) for block in blocks)
     squares -= n * offset @ offset
 
     def multiply(vector: np.ndarray) -> np.ndarray:
-        parts = map_tiles(lambda i, _: blocks[i].T @ (blocks[i] @ vector), len(blocks), 1)
+        parts = parallel_map(lambda pair: pair[0] @ (pair[1] @ vector), pairs)
         return reduce(iadd, parts) - n * (offset @ vector) * offset
 
     if squares <= 0:
@@ -147,45 +161,26 @@ def _axes_by_iteration(X: Any, k: int) -> PCA:
     return _axes(n, mean, squares, *_lanczos(multiply, columns, min(k, columns - 1), squares))
 
 
-def _project(rows: Any, mean: np.ndarray, loadings: np.ndarray, in_float64: bool) -> np.ndarray:
-    """Equal rows get equal scores, wherever they stand."""
-    rows = scipy.sparse.csr_array(rows) if scipy.sparse.issparse(rows) else np.asarray(rows)
-    scores = np.empty((rows.shape[0], loadings.shape[1]), np.float32)
-    if is_really_sparse(rows):
-        offset = np.einsum("i,ij->j", mean, loadings)
+def _project_sparse(rows: Any, mean: np.ndarray, loadings: np.ndarray, scores: np.ndarray) -> None:
+    offset = np.einsum("i,ij->j", mean, loadings)
 
-        def project_sparse(start: int, stop: int) -> None:
-            scores[start:stop] = rows[start:stop] @ loadings - offset
+    def project(start: int, stop: int) -> None:
+        scores[start:stop] = rows[start:stop] @ loadings - offset
 
-        map_tiles(project_sparse, len(scores), 2048)
-        return scores
+    map_tiles(project, len(scores), 2048)
 
-    dtype = np.float64 if in_float64 else np.float32
+
+def _project_dense(
+    rows: Any, mean: np.ndarray, loadings: np.ndarray, scores: np.ndarray, dtype: type
+) -> None:
+    from embedlens.numerics.pca_kernels import multiply_rows
+
     shift = mean.astype(np.result_type(dtype, rows.dtype))
-    weights = np.ascontiguousarray(np.pad(loadings, ((0, 0), (0, -loadings.shape[1] % 4))).T, dtype)
+    weights = np.pad(loadings, ((0, 0), (0, -loadings.shape[1] % 4))).T.astype(dtype, order="C")
     offset = np.einsum("i,ij->j", mean - shift, loadings)
 
-    def project_dense(start: int, stop: int) -> None:
+    def project(start: int, stop: int) -> None:
         block = shifted(rows[start:stop], shift).astype(dtype, copy=False)
-        _multiply_rows(block, weights, offset, scores[start:stop])
+        multiply_rows(block, weights, offset, scores[start:stop])
 
-    map_tiles(project_dense, len(scores), max(64, 2**18 // len(mean)))
-    return scores
-
-
-@kernel
-def _multiply_rows(block: np.ndarray, weights: np.ndarray, offset: np.ndarray, out: np.ndarray) -> None:
-    """block @ weights.T − offset, four columns at a time. BLAS would round a row by its position."""
-    for row in range(len(block)):
-        for group in range(len(weights) // 4):
-            first = np.uint64(4 * group)
-            a = b = c = d = np.float32(0)
-            for column in range(block.shape[1]):
-                value = block[row, column]
-                a += value * weights[first, column]
-                b += value * weights[first + np.uint64(1), column]
-                c += value * weights[first + np.uint64(2), column]
-                d += value * weights[first + np.uint64(3), column]
-            for component in range(4 * group, min(4 * group + 4, len(offset))):
-                out[row, component] = a - offset[component]
-                a, b, c = b, c, d
+    map_tiles(project, len(scores), max(64, 2**18 // len(mean)))

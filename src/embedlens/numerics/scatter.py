@@ -9,7 +9,6 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse
 
-from embedlens.numerics.jit import kernel
 from embedlens.numerics.threads import map_tiles, use_threads
 
 _DENSE_SHARE = 0.2  # of stored entries, above which BLAS on dense tiles is faster
@@ -73,6 +72,8 @@ def _dense_scatter(rows: Any, dtype: type) -> Scatter:
 
 
 def _sparse_scatter(rows: Any) -> Scatter:
+    from embedlens.numerics.pca_kernels import add_band
+
     n, columns = rows.shape
     if not rows.has_canonical_format:
         rows = rows.copy()
@@ -82,33 +83,5 @@ def _sparse_scatter(rows: Any) -> Scatter:
     matrix, sums = np.zeros((columns, columns)), np.zeros(columns)
     # A band of the matrix stays in the cache while every row adds to it.
     band = max(16, 2**16 // columns)
-    map_tiles(_add_band, columns, band, offsets, indices, values, matrix, sums)
+    map_tiles(add_band, columns, band, offsets, indices, values, matrix, sums)
     return Scatter(n, sums / n, _add_outer(matrix, sums / n, -n), True)
-
-
-@kernel
-def _add_band(
-    start: int,
-    stop: int,
-    offsets: np.ndarray,
-    indices: np.ndarray,
-    values: np.ndarray,
-    matrix: np.ndarray,
-    sums: np.ndarray,
-) -> None:
-    one = np.uint64(1)
-    for row in range(len(offsets) - 1):
-        first, end = offsets[row], offsets[row + 1]
-        last = end
-        while first < last:
-            middle = (first + last) >> one
-            if indices[middle] < start:
-                first = middle + one
-            else:
-                last = middle
-        while first < end and indices[first] < stop:
-            column, value = indices[first], values[first]
-            sums[column] += value
-            for entry in range(first, end):
-                matrix[column, indices[entry]] += value * values[entry]
-            first += one

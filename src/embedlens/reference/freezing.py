@@ -107,7 +107,7 @@ def _component_count(features: Features, options: ReferenceOptions) -> int:
 def _principal_components(features: Features, count: int) -> PCA:
     n, columns = features.shape
     require_memory(8 * n * count, f"The reference ({n:,} × {count})", "Use fewer cells or components.")
-    if fits_scatter(n, columns):
+    if len(features.chunks.bounds) > 1 and fits_scatter(n, columns):
         return streamed_pca(features.map, count)
     advice = "Select genes with --genes, or use fewer cells."
     return pca(features.whole(f"PCA of {n:,} cells × {columns:,} features", advice), count)

@@ -10,7 +10,6 @@ import pandas as pd
 
 from embedlens.errors import InputError, check_choice, check_number
 from embedlens.numerics.pca import pca
-from embedlens.numerics.space import METRICS, Space
 
 PREPROCESSING = ("auto", "counts", "normalised", "logged", "arcsinh", "none")
 DEFAULT_PCS = 50
@@ -35,6 +34,8 @@ class ReferenceOptions:
             object.__setattr__(self, "preprocess", "normalised")
         check_choice("preprocessing", self.preprocess, PREPROCESSING)
         if self.metric is not None:
+            from embedlens.numerics.space import METRICS  # loads numba
+
             check_choice("metric", self.metric, METRICS)
         for name in ("pcs", "genes"):
             if getattr(self, name) is not None:
@@ -109,6 +110,8 @@ class Reference:
         return f"{size}, {self.metric}: {' → '.join(self.steps)}"
 
     def leading_axes(self) -> Axes:
+        from embedlens.numerics.space import Space
+
         axes = pca(Space.of(self.X, self.metric).exact, 2)
         directions = axes.loadings[: self.X.shape[1]]
         # Under cosine or correlation the axes are those of unit rows, whose variance is not the features'.

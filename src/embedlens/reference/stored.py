@@ -9,7 +9,6 @@ import pandas as pd
 from embedlens.errors import InputError, check_choice
 from embedlens.io.dataset import Dataset, axis, some
 from embedlens.io.matrices import in_memory, take_columns
-from embedlens.numerics.space import METRICS
 from embedlens.reference.features import feature_names
 from embedlens.reference.record import Components, ReferenceOptions
 
@@ -75,6 +74,8 @@ def _neighbor_params(dataset: Dataset) -> dict[str, Any]:
 
 
 def stored_metric(dataset: Dataset) -> str:
+    from embedlens.numerics.space import METRICS  # loads numba
+
     metric = _neighbor_params(dataset).get("metric") or "euclidean"
     metric = _METRIC_ALIASES.get(metric, metric)
     if metric not in METRICS:
