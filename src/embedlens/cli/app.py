@@ -8,19 +8,20 @@ from typing import Annotated, Any
 import typer
 
 from embedlens import __version__
+from embedlens.cli import study
 from embedlens.cli.options import Data, Figures, Force, Out, Quiet, listed, with_options
 from embedlens.errors import InputError
 
 BAD_INPUT = 2
 DIFFERS = 1
 
-_STYLE: dict[str, Any] = {
-    "no_args_is_help": True,
-    "add_completion": False,
-    "pretty_exceptions_enable": False,
-    "context_settings": {"help_option_names": ["-h", "--help"]},
-}
-app = typer.Typer(**_STYLE)
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.add_typer(study.app, name="study")
 
 
 def _show_version(asked: bool) -> None:

@@ -83,6 +83,7 @@ GROUPS = {
         Option("k", Many, "K,...", "Neighbourhood sizes (default 15,65).", parse=_sizes),
         Option("measures", Many, "NAME,...", "Compute only these.", parse=listed),
         Option("sample", int, "N", "Score N cells, with exact ranks against all."),
+        Option("sample_seed", int, "S", "Draws the scored cells, pairs and triplets."),
         Option("conventions", str, "WHICH", "usual (default) or published."),
     ),
     "Seeds": (Option("seeds", int, "N", "Seeds a method (default 3; 1 above 100,000 cells)."),),
@@ -90,8 +91,9 @@ GROUPS = {
         Option("rng", int, "S", "The first seed (default 0).", "seed"),
         Option("n_jobs", int, "N", "Threads (default: every core). No result depends on it.", "threads"),
     ),
+    "Cluster": (Option("scheduler", str, "ADDRESS", "Spread the work over this Dask cluster."),),
 }
-_PANELS = {"Claims": "Annotations", "Seeds": "Running"}
+_PANELS = {"Claims": "Annotations", "Seeds": "Running", "Cluster": "Running"}
 
 Data = Annotated[
     str, typer.Argument(metavar="DATA", help="h5ad, zarr, Cell Ranger, loom, a table, npy or FCS.")

@@ -90,15 +90,16 @@ def _print_scores(record: Record) -> None:
     columns["chance"] = [_number(row["chance"].mean(), "dim") for row in rows.values()]
     if (loss := record.pca_loss) is not None:
         kept = {
-            _row_name(*key): value for *key, value in loss[["measure", "k", "value"]].itertuples(index=False)
+            measure_name(*key): value
+            for *key, value in loss[["measure", "k", "value"]].itertuples(index=False)
         }
-        columns["the PCs\nthemselves"] = [_number(kept.get(_row_name(*key)), "dim") for key in rows]
-    print_wide([text(_row_name(*key)) for key in rows], columns)
+        columns["the PCs\nthemselves"] = [_number(kept.get(measure_name(*key)), "dim") for key in rows]
+    print_wide([text(measure_name(*key)) for key in rows], columns)
     if any(len(layout.seeds) > 1 for layout in record.layouts.values()):
         say(f" Means of {record.options['seeds']} seeds, ± half their range.", "dim")
 
 
-def _row_name(measure: str, k: int) -> str:
+def measure_name(measure: str, k: int) -> str:
     name = _HEADLINE.get(measure, measure) + ("" if pd.isna(k) else f" k={int(k)}")
     return name if CATALOG[measure].higher_is_better else f"{name} (lower is better)"
 

@@ -60,7 +60,8 @@ def read(data: Any, options: Options, *columns: Any) -> io.Dataset:
         data = data.to_sparse()
     named = [*options.reading["annotations"], *(name for name in columns if isinstance(name, str))]
     reading: dict[str, Any] = {"cells_in": "rows"} if options.is_graph else {}
-    return io.read(data, **reading | options.reading | {"annotations": named})
+    reading |= options.reading | {"annotations": named}
+    return io.read(data, **reading)
 
 
 def attach(

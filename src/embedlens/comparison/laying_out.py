@@ -10,7 +10,7 @@ from embedlens.engine.graphs import candidates_needed
 from embedlens.neighbors import Neighbors
 from embedlens.numerics.progress import Progress, silent
 from embedlens.recipes import Recipe, SharedInput
-from embedlens.results import Graph, Layout
+from embedlens.results import Graph, Layout, digest
 
 STORED_K = 15  # what the report and the claim checks read
 
@@ -20,12 +20,8 @@ def neighbors_needed(recipe: Recipe, n_cells: int) -> int:
 
 
 def shared_search(shared: SharedInput, progress: Progress = silent) -> Neighbors:
-    """The search among distinct cells that the layouts draw on, as `adopt_search` takes it back."""
+    """The search among distinct cells that the layouts draw on, as `Cells.adopt` takes it back."""
     return shared.cells.neighbors(min(shared.k, len(shared.cells) - 1), progress)
-
-
-def adopt_search(shared: SharedInput, found: Neighbors) -> None:
-    shared.cells._found[found.k] = found
 
 
 def graph_summary(shared: SharedInput) -> Graph:
@@ -62,6 +58,6 @@ def joined(seeds: list[Layout]) -> Layout:
     return Layout(coordinates, numbers, seeds[0].method, seeds[0].settings)
 
 
-def recipe_key(recipe: Recipe, *more: Any) -> tuple[Any, ...] | None:
+def recipe_key(recipe: Recipe, *more: Any) -> str | None:
     """None for a recipe with terms of the user's own, whose code no key can capture."""
-    return None if recipe.extra_terms else (recipe.to_dict(), recipe.start.init, *more)
+    return None if recipe.extra_terms else digest(recipe.to_dict(), recipe.start.init, *more)

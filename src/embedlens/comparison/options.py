@@ -98,11 +98,15 @@ def named_recipes(methods: Any) -> dict[str, Recipe]:
         recipes = [recipe(method) for method in (methods if isinstance(methods, Iterable) else [methods])]
     check_layout_names([each.name for each in recipes])
     for each in recipes:
-        if each.n_components != 2:
-            raise InputError(
-                f"Layouts are compared in 2-D, but {each.name} has {each.n_components} components."
-            )
+        check_plane(each)
     return {each.name: each for each in recipes}
+
+
+def check_plane(method: Recipe) -> None:
+    if method.n_components != 2:
+        raise InputError(
+            f"Layouts are compared in 2-D, but {method.name} has {method.n_components} components."
+        )
 
 
 def check_layout_names(names: list[str]) -> None:

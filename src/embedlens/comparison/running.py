@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from embedlens.comparison.inputs import Attached, Frozen
-from embedlens.comparison.laying_out import adopt_search, graph_summary, lay_out_seeds, shared_search
+from embedlens.comparison.laying_out import graph_summary, lay_out_seeds, shared_search
 from embedlens.comparison.options import Options
 from embedlens.comparison.stages import Stages
 from embedlens.findings import Check, Findings, check, check_claims, gap_table
@@ -77,7 +77,7 @@ def share(frozen: Frozen, stages: Stages) -> SharedInput:
     found = stages.run(
         "Finding neighbours", lambda progress: shared_search(shared, progress), key=reference.fingerprint
     )
-    adopt_search(shared, found)
+    shared.cells.adopt(found)
     return shared
 
 
@@ -113,6 +113,7 @@ def _scores(
         "labels": attached.column(attached.labels),
         "options": replace(options.scoring, pairs=attached.pairs),
         "seeds": {name: layout.seeds or (None,) for name, layout in layouts.items()} | {_PCS: (None,)},
+        "n_seeds": len(options.seeds_for(len(shared))),
         "reference": scored_against(frozen),
     }
     if frozen.features is not None:

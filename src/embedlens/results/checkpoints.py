@@ -42,9 +42,9 @@ class Checkpoints:
         self._due = time.monotonic() + after
         self._unwritten: dict[str, Any] = {}
 
-    def get(self, key: str) -> Any:
+    def get(self, key: str | None) -> Any:
         """None for a stage that was not kept or cannot be read."""
-        if self.folder is None:
+        if self.folder is None or key is None:
             return None
         try:
             with self._path(key).open("rb") as file, np.load(file, allow_pickle=False) as arrays:

@@ -1,0 +1,178 @@
+import base64
+import io
+import json
+import re
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+import embedlens as el
+from embedlens.neighbors import Searcher
+from embedlens.studies import designs, effects, pictures
+
+QUICK = el.recipes.recipe("umap", n_epochs=20)
+
+
+@pytest.fixture(scope="module")
+def data():
+    rng = np.random.default_rng(0)
+    return {"wide": rng.normal(size=(130, 110)), "</script><b>": rng.normal(size=(80, 4))}
+
+
+@pytest.fixture(scope="module")
+def ladder(data):
+    return el.studies.ladder(data, seeds=2, conventions="published")
+
+
+def test_each_rung_changes_what_its_label_says():
+    settings = [step.recipe.to_dict() for step in designs.ladder().steps[1:]]
+    changed = [
+        {key for key in after.keys() & before.keys() if after[key] != before[key]} - {"name"}
+        for before, after in pairwise(settings)
+    ]
+    assert changed == [
+        {"init", "init_scale", "init_size", "min_dist"},
+        {"optimizer", "n_epochs"},
+        {"weights", "n_neighbors", "scaled_neighbors", "max_columns"},
+        {"forces"},
+        {"mid_near_ratio"},
+    ]
+
+
+def test_steps_are_laid_out_from_and_scored_against_the_input_before_pca(ladder, data):
+    for step in ladder.design.steps:
+        layout = ladder.layouts["wide"][step.name]
+        assert np.array_equal(layout.coordinates[1], el.embed(data["wide"], step.recipe, rng=1))
+        assert layout.settings["max_columns"] == step.recipe.max_columns
+    row = ladder.scores.query(
+        "dataset == 'wide' and step == 'umap' and seed == 1 and measure == 'overlap' and k == 15"
+    )
+    plain = el.measures.overlap(data["wide"], ladder.layouts["wide"]["umap"].coordinates[1], k=14)
+    assert row["value"].item() == pytest.approx((1 + 14 * plain) / 15)
+
+
+def test_the_folder_holds_tidy_tables_layouts_and_a_report(ladder, tmp_path):
+    folder = ladder.save(tmp_path / "out")
+    scores = pd.read_csv(folder / "scores.csv")
+    assert (
+        len(scores)
+        == len(scores.drop_duplicates(["dataset", "step", "seed", "measure", "k"]))
+        == 2 * 7 * 2 * 5
+    )
+    key = json.loads((folder / "study.json").read_text())["layouts"]["wide"]["umap"]["coordinates"]["key"]
+    with np.load(folder / "arrays.npz") as arrays:
+        assert np.array_equal(arrays[key], ladder.layouts["wide"]["umap"].coordinates)
+    page = (folder / "report.html").read_text()
+    assert page.count("data:image/png") == 14
+    assert "Mid-near pairs" in page
+    assert "</script><b>" not in page
+    assert not re.search(r"\bnan\b", re.sub(r"base64,[^\"]*", "", page))
+    assert "<iframe" in ladder._repr_html_()
+
+
+def test_a_sweep_searches_once_for_each_number_of_pcs(data, monkeypatch):
+    searches, search = [], Searcher.among_themselves
+
+    def counted(self, k, *arguments, **options):
+        searches.append((self.space.n_features, k))
+        return search(self, k, *arguments, **options)
+
+    monkeypatch.setattr(Searcher, "among_themselves", counted)
+    vary = {"pcs": [10, 0], "n_neighbors": [5, 20]}
+    study = el.studies.sweep(data["wide"], QUICK, vary, seeds=2, measures="triplet_accuracy")
+    assert searches == [(10, 19), (110, 19)]
+    assert study.scores[["pcs", "n_neighbors"]].drop_duplicates().to_numpy().tolist() == [
+        [10, 5],
+        [10, 20],
+        [0, 5],
+        [0, 20],
+    ]
+    assert [step.change for step in study.design.steps] == [
+        "",
+        "n_neighbors 5 → 20",
+        "pcs 10 → 0",
+        "n_neighbors 5 → 20",
+    ]
+    assert set(study.scores["reference"]) == {"110 columns"}
+    assert "<iframe" in study._repr_html_()
+
+
+def test_an_interrupted_study_resumes_without_repeating_a_layout(data, tmp_path):
+    def study(**options):
+        return el.studies.sweep(data, QUICK, {"min_dist": [0, 0.5]}, seeds=2, n_jobs=1, **options)
+
+    def stop(stage, done, total):
+        if stage == "</script><b> · layouts" and done == 3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        study(resume=tmp_path, progress=stop)
+    left = {}
+    resumed = study(resume=tmp_path, progress=lambda stage, done, total: left.update({stage: total}))
+    assert left["</script><b> · layouts"] == 1
+    assert [stage for stage in left if stage.startswith("wide")] == ["wide · reading"]
+    pd.testing.assert_frame_equal(resumed.scores, study().scores, check_exact=True)
+
+
+def test_effects_and_the_frontier_by_hand():
+    values = {
+        "overlap": {"a": [0.30, 0.32], "b": [0.40, 0.41], "c": [0.39, 0.41]},
+        "triplet_accuracy": {"a": [0.9, 0.9], "b": [0.7, 0.8], "c": [0.7, 0.7]},
+        "emd": {"a": [0.1, 0.1], "b": [0.3, 0.3], "c": [0.2, 0.2]},
+    }
+    scores = pd.DataFrame(
+        {
+            "dataset": "d",
+            "step": step,
+            "measure": measure,
+            "k": 15 if measure == "overlap" else None,
+            "value": value,
+        }
+        for measure, steps in values.items()
+        for step, seeds in steps.items()
+        for value in seeds
+    ).astype({"k": "Int64"})
+    a = el.studies.Step(QUICK.with_settings(name="a"), "")
+    b = a.then("b", "")
+    design = el.studies.Design("", (a, b, b.then("c", "")))
+    table = effects.effects(scores, design)
+    assert np.allclose(table[["effect", "noise"]][1:3], [[0.095, 0.02], [-0.005, 0.02]])
+    assert table["reading"].to_numpy().reshape(3, 3).tolist() == [
+        ["", "better", "within noise"],
+        ["", "worse", "within noise"],
+        ["", "worse", "better"],
+    ]
+    assert list(effects.frontier(table)["on_frontier"]) == [True, True, False]
+    assert set(effects.effects(scores[::2], design)["reading"]) == {"", "one seed"}
+
+
+def test_a_picture_has_its_cells_where_the_layout_has_them():
+    groups = pd.Series(pd.Categorical(["low left", "high right", None]))
+    colors, legend = pictures.colors_by_group(groups)
+    url = pictures.picture(np.array([[0.0, 0], [4, 2], [2, 1]]), colors)
+    image = np.asarray(Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))).convert("RGBA"))
+    row, column = np.argwhere((image == [*bytes.fromhex(legend["high right"][1:]), 255]).all(axis=2)).mean(
+        axis=0
+    )
+    assert column - 239.5 == pytest.approx(2 * (239.5 - row), abs=2)
+    assert column > 400
+    assert image[0, 0, 3] == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"vary": {"min_dist": []}}, "no value"),
+        ({"vary": {"n_neighbors": range(2, 30), "n_epochs": range(30)}}, "limit is 200"),
+        ({"vary": {"n_components": [3]}}, "2-D"),
+        ({"method": "pca"}, "nothing to sweep"),
+        ({"labels": "absent"}, "^wide: .*'absent'"),
+        ({"check": ("a", "b")}, "does not take check"),
+    ],
+)
+def test_bad_studies_are_refused(data, options, message):
+    with pytest.raises(el.InputError, match=message):
+        el.studies.sweep(data, **options)
