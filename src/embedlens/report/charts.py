@@ -35,7 +35,9 @@ class Axis:
             wanted = (self.high - self.low) / 5
             power = 10.0 ** math.floor(math.log10(wanted))
             step = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= wanted)
-            values = [number * step for number in range(math.ceil(self.low / step), int(self.high / step) + 2)]
+            values = [
+                number * step for number in range(math.ceil(self.low / step), int(self.high / step) + 2)
+            ]
         shown = [value for value in values if self.low <= value <= self.high * (1 + 1e-9)]
         return [(float(self.share(value)), format(value, self.format).replace("-", "−")) for value in shown]
 
@@ -53,7 +55,9 @@ def rnx_curves(curves: pd.DataFrame) -> Curves | None:
     x = Axis(1, curves["k"].max(), is_log=True, format=",.0f")
     y = Axis(min(0.0, curves["rnx"].min()), 1.0)
     lines = {
-        str(name): np.column_stack([x.share(rows["k"].to_numpy(float)), y.share(rows["rnx"].to_numpy())]).tolist()
+        str(name): np.column_stack(
+            [x.share(rows["k"].to_numpy(float)), y.share(rows["rnx"].to_numpy())]
+        ).tolist()
         for name, rows in curves.groupby("layout", sort=False, observed=True)
     }
     return Curves(x, y, lines)

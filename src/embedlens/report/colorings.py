@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from embedlens.measures import CATALOG
-from embedlens.report.names import is_sampled, layout_titles, measure_title
+from embedlens.report.names import layout_titles, measure_title
 from embedlens.report.palettes import CATEGORY_COLORS, FLAG_COLORS, category_colors
 from embedlens.results import Record
 
@@ -18,7 +18,10 @@ PLAIN = "none"
 
 _CLIPPED_SHARE = 0.005  # of the cells, at each end of a scale, so that a few extremes do not flatten it
 _EXTRA_SCORES = {
-    FLAG: ("Reliability flag", "Dubious cells sit among the rest worse than 95% of cells in data with no structure."),
+    FLAG: (
+        "Reliability flag",
+        "Dubious cells sit among the rest worse than 95% of cells in data with no structure.",
+    ),
     "density_shift": ("Density shift", "How far a cell's density rank in the layout is from its true rank."),
 }
 # These say nearly what others do, and each would add to the page's size.
@@ -37,7 +40,9 @@ class Coloring:
     name: str
     title: str
     group: str
-    columns: list[pd.Series] = field(repr=False)  # one for all layouts, or one for each; indexed by row number
+    columns: list[pd.Series] = field(
+        repr=False
+    )  # one for all layouts, or one for each; indexed by row number
     note: str = ""
 
     @property
@@ -72,14 +77,24 @@ class Coloring:
 
     def layers(self, rows: np.ndarray) -> list[np.ndarray]:
         """For each column: these rows' places in `categories`, or else their values with NaN for none."""
-        picked = [column.reindex(rows) for column in self.columns]
-        if self.is_categorical:
-            return [column.cat.codes.to_numpy(np.intp) % len(self.categories) for column in picked]
-        return [column.to_numpy(np.float64, na_value=np.nan) for column in picked]
+        missing = len(self.categories) - 1 if self.is_categorical else np.nan
+        layers = []
+        for column in self.columns:  # in NumPy, since pandas' look-ups are not safe across threads
+            if self.is_categorical:
+                values = column.cat.codes.to_numpy(np.intp) % len(self.categories)
+            else:
+                values = column.to_numpy(np.float64, na_value=np.nan)
+            known = column.index.to_numpy()
+            everyone = np.full(max(rows.max(), known.max()) + 1, missing)
+            everyone[known] = values
+            layers.append(everyone[rows])
+        return layers
 
     @property
     def repeats_colors(self) -> bool:
-        return self.is_categorical and sum(each.count > 0 for each in self.categories[:-1]) > len(CATEGORY_COLORS)
+        return self.is_categorical and sum(each.count > 0 for each in self.categories[:-1]) > len(
+            CATEGORY_COLORS
+        )
 
 
 def colorings(record: Record) -> list[Coloring]:
@@ -109,8 +124,9 @@ def _of_column(column: pd.Series, group: str) -> Coloring:
 
 def _of_scores(record: Record) -> Iterator[Coloring]:
     tables = [record.scores.cells[name] for name in record.layouts]
-    scope = " For each layout's first seed." * any(len(each.coordinates) > 1 for each in record.layouts.values())
-    scope += " Grey cells were not among those scored." * is_sampled(record)
+    scope = " For each layout's first seed." * any(
+        len(each.coordinates) > 1 for each in record.layouts.values()
+    )
     seen = set()
     for name in tables[0]:
         stem, _, k = name.rpartition("_")
@@ -120,7 +136,8 @@ def _of_scores(record: Record) -> Iterator[Coloring]:
             continue
         seen.add(measure)
         title, note = _EXTRA_SCORES.get(measure) or (measure_title(measure, k), CATALOG[measure].says)
-        yield Coloring(name, title, FIDELITY, [table[name] for table in tables], note + scope)
+        gaps = " Grey cells were not scored." * bool(tables[0][name].count() < len(record.reference.ids))
+        yield Coloring(name, title, FIDELITY, [table[name] for table in tables], note + scope + gaps)
 
 
 def _of_position(record: Record) -> Coloring:

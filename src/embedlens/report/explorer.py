@@ -40,7 +40,10 @@ class Explorer:
         record = self.record
         views = [list(map(View.of, layout.coordinates)) for layout in record.layouts.values()]
         scaled = [
-            [view.scaled(points.take(self.rows, axis=0)) for view, points in zip(seeds, layout.coordinates, strict=True)]
+            [
+                view.scaled(points.take(self.rows, axis=0))
+                for view, points in zip(seeds, layout.coordinates, strict=True)
+            ]
             for seeds, layout in zip(views, record.layouts.values(), strict=True)
         ]
         return {
@@ -76,10 +79,16 @@ class Explorer:
         return rng.permutation(np.flatnonzero(is_drawn)), probes
 
     def _layout(self, layout: Layout, views: list[View], scaled: list[np.ndarray]) -> dict[str, Any]:
-        seeds = parallel_map(lambda points: pack_positions(points) | {"outside": count_outside(points)}, scaled)
+        seeds = parallel_map(
+            lambda points: pack_positions(points) | {"outside": count_outside(points)}, scaled
+        )
         axes = None
         if is_pca(layout) and self.spectrum:
-            axes = {"center": views[0].center.tolist(), "half": views[0].half, "titles": self.spectrum.axis_titles}
+            axes = {
+                "center": views[0].center.tolist(),
+                "half": views[0].half,
+                "titles": self.spectrum.axis_titles,
+            }
         return {"seeds": seeds, "axes": axes}
 
     def _coloring(self, coloring: Coloring, scaled: list[list[np.ndarray]]) -> dict[str, Any]:
@@ -92,7 +101,10 @@ class Explorer:
             return common | packed | dict(zip(("low", "high", "clipped"), coloring.limits, strict=True))
         if coloring.group == ANNOTATIONS:
             common["anchors"] = _anchors(Anchors(layers[0], len(coloring.categories) - 1), scaled)
-        return common | {"layers": list(map(pack_indices, layers)), "categories": list(map(asdict, coloring.categories))}
+        return common | {
+            "layers": list(map(pack_indices, layers)),
+            "categories": list(map(asdict, coloring.categories)),
+        }
 
     def _neighbors(self) -> dict[str, Any]:
         indices = self.record.graph.indices.take(self.rows if self.probes is None else self.probes, axis=0)
@@ -101,7 +113,9 @@ class Explorer:
 
     def _sides(self, at: int) -> list[np.ndarray]:
         findings = self.record.findings
-        return [side for side in np.split(findings.cells[at], [findings.table["n_first"].iloc[at]]) if len(side)]
+        return [
+            side for side in np.split(findings.cells[at], [findings.table["n_first"].iloc[at]]) if len(side)
+        ]
 
     def _finding(self, at: int) -> dict[str, Any]:
         """Whole labels are named by their codes. Other cells get a layer that tells each one's side."""
@@ -138,11 +152,13 @@ class Explorer:
         if gaps is None or self.labels is None:
             return None
         codes = {each.name: code for code, each in enumerate(self.colorings[self.labels].categories[:-1])}
-        return pack_json({f"{codes[a]},{codes[b]}": text for a, b, text in gaps[["a", "b", "sentence"]].to_numpy()})
+        return pack_json(
+            {f"{codes[a]},{codes[b]}": text for a, b, text in gaps[["a", "b", "sentence"]].to_numpy()}
+        )
 
 
 def _anchors(anchors: Anchors, scaled: list[list[np.ndarray]]) -> dict[str, str]:
-    """For each layout and seed: rows of code, x and y."""
+    """For each layout and seed: rows of code, x, y and radius."""
 
     def rows(points: np.ndarray) -> list[list[float]]:
         return np.column_stack([anchors.groups, anchors.place(points).round(3)]).tolist()

@@ -1,5 +1,6 @@
 """Where things go in a panel: its limits, the order of drawing, and the places of group labels."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -54,7 +55,9 @@ class Anchors:
     def __init__(self, codes: np.ndarray, n_groups: int) -> None:
         """`codes` are in draw order; those from `n_groups` up get no label."""
         sizes = np.bincount(codes, minlength=n_groups)
-        members = np.split(np.argsort(codes.astype(np.min_scalar_type(len(sizes))), kind="stable"), sizes.cumsum())
+        members = np.split(
+            np.argsort(codes.astype(np.min_scalar_type(len(sizes))), kind="stable"), sizes.cumsum()
+        )
         largest = np.argsort(-sizes[:n_groups], kind="stable")[:_MAX_ANCHORS]
         self.groups = largest[sizes[largest] > 0]
         picked = [members[group][:_ANCHOR_CELLS] for group in self.groups]
@@ -62,15 +65,18 @@ class Anchors:
         self._owner = np.repeat(np.arange(len(picked)), [len(cells) for cells in picked])
 
     def place(self, scaled: np.ndarray) -> np.ndarray:
-        """A point for each of `groups`."""
+        """For each of `groups`: x, y, and the radius of its cells around there."""
         points, n_boxes = scaled[self._cells], _ANCHOR_GRID**2
         steps = np.clip((points + 1) * _ANCHOR_GRID / 2, 0, _ANCHOR_GRID - 1).astype(np.intp)
         boxes = self._owner * n_boxes + steps[:, 0] * _ANCHOR_GRID + steps[:, 1]
         crowding = np.bincount(boxes, minlength=len(self.groups) * n_boxes).reshape(-1, n_boxes)
-        centers = self._means(points, boxes % n_boxes == crowding.argmax(axis=1)[self._owner])
-        distances = np.linalg.norm(points - centers[self._owner], axis=1)
-        return self._means(points, np.exp(-np.minimum(distances * _ANCHOR_GRID / 4, 20) ** 2))
+        thickest = self._means(points.T, boxes % n_boxes == crowding.argmax(axis=1)[self._owner])
+        distances = np.linalg.norm(points - thickest[self._owner], axis=1)
+        nearness = np.exp(-(np.minimum(distances * _ANCHOR_GRID / 3, 20) ** 2))
+        centers = self._means(points.T, nearness)
+        variances = self._means([((points - centers[self._owner]) ** 2).sum(axis=1)], nearness)
+        return np.hstack([centers, np.sqrt(2 * variances)])  # the radius of an even disc
 
-    def _means(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        sums = [np.bincount(self._owner, weights * values) for values in (*points.T, 1.0)]
-        return np.column_stack(sums[:2]) / sums[2][:, None]
+    def _means(self, columns: Iterable[np.ndarray], weights: np.ndarray) -> np.ndarray:
+        sums = [np.bincount(self._owner, weights * values) for values in columns]
+        return np.column_stack(sums) / np.bincount(self._owner, weights)[:, None]

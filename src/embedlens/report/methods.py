@@ -4,13 +4,13 @@ import math
 from typing import Any
 
 from embedlens.findings.wording import listed, plural
-from embedlens.report.colorings import colorings
-from embedlens.report.names import is_pca, is_sampled, layout_titles
+from embedlens.report.colorings import OTHER, colorings
+from embedlens.report.names import is_pca, layout_titles, sampling_note
 from embedlens.report.summaries import headline_rows, score_rows
 from embedlens.results import Layout, Record
 
 # The settings that a reader of a paper looks for. The report lists them all.
-_QUOTED_SETTINGS = ("perplexity", "n_neighbors", "min_dist", "mid_near_ratio", "anchor", "dens_lambda")
+MAIN_SETTINGS = ("perplexity", "n_neighbors", "min_dist", "mid_near_ratio", "anchor", "dens_lambda")
 
 
 def methods_paragraph(record: Record) -> str:
@@ -22,10 +22,11 @@ def methods_paragraph(record: Record) -> str:
 def figure_caption(record: Record) -> str:
     """For the figure of the layouts, as it is drawn by default."""
     titles, layouts = layout_titles(record), record.layouts.values()
-    coloring = colorings(record)[0].title if record.labels or len(record.annotations.columns) else None
-    if coloring not in record.annotations:
-        coloring = f"horizontal position in {next(iter(titles.values()))}"
-    parts = [f"{_all(list(titles.values()))} of the same {len(record.reference.ids):,} cells, coloured by {coloring}."]
+    default = colorings(record)[0]
+    coloring = f"position, {_lowered(default.title)}" if default.group == OTHER else default.title
+    parts = [
+        f"{_all(list(titles.values()))} of the same {len(record.reference.ids):,} cells, coloured by {coloring}."
+    ]
     if any(len(layout.seeds) > 1 for layout in layouts):
         parts.append("The first seed is shown; scores are means over seeds, with their range.")
     for title, row in headline_rows(record, score_rows(record.scores.table)).items():
@@ -91,7 +92,7 @@ def _main_settings(layout: Layout) -> str:
     settings = layout.settings
     if is_pca(layout):
         return ""
-    named = [f"{name} = {setting_text(settings[name])}" for name in _QUOTED_SETTINGS if settings.get(name)]
+    named = [f"{name} = {setting_text(settings[name])}" for name in MAIN_SETTINGS if settings.get(name)]
     start = {"pca": "PCA"}.get(settings["init"], settings["init"])
     named += [f"{start} start", plural(settings["n_epochs"], "iteration")]
     if settings.get("max_columns"):
@@ -115,10 +116,8 @@ def _scoring(record: Record) -> str:
             sizes.setdefault(_lowered(row.measure.title), []).extend([] if row.k is None else [str(row.k)])
     measures = [title + f" (k = {', '.join(ks)})" * bool(ks) for title, ks in sizes.items()]
     measures = measures or list(dict.fromkeys(row.measure.title for row in rows))
-    text = f"Each layout was scored against {record.scored_against} by {_all(measures)}"
-    if is_sampled(record):
-        text += f", on a random sample of {len(record.scores.samples['cells']):,} cells ranked against all cells"
-    text += ". Sampled cells, pairs and triplets were the same for every layout and seed."
+    text = f"Each layout was scored against {record.scored_against} by {_all(measures)}. "
+    text += f"{sampling_note(record)} Pairs and triplets were the same for every layout and seed.".lstrip()
     if (pairs := record.options.get("pairs", "all")) != "all":
         text += f" Distances were compared over {'a given list of pairs' if pairs == 'list' else f'pairs {pairs} labels'}."
     if record.options.get("conventions") == "published":
@@ -135,5 +134,7 @@ def _judging(record: Record) -> str:
         )
     if record.reference.X.shape[1]:
         groups = f"the groups of {record.labels}" if record.labels else "each layout's islands"
-        parts.append(f"Gaps drawn among {groups} were tested in the reference, by neighbour links and density.")
+        parts.append(
+            f"Gaps drawn among {groups} were tested in the reference, by neighbour links and density."
+        )
     return " ".join(parts)

@@ -50,6 +50,14 @@ def is_pca(layout: Layout) -> bool:
     return layout.verified and layout.settings.get("forces", "") is None
 
 
-def is_sampled(record: Record) -> bool:
-    """Whether only some cells were scored."""
-    return len(record.scores.samples["cells"]) < len(record.reference.ids)
+def sampling_note(record: Record) -> str:
+    """Which scores rest on a sample of the cells. Empty if none does."""
+    samples, total = record.scores.samples, len(record.reference.ids)
+    scored, ranked = len(samples["cells"]), len(samples.get("ranked_cells", samples["cells"]))
+    parts = [f"Scores used a fixed random sample of {scored:,} cells, each ranked against all cells."] * (
+        scored < total
+    )
+    parts += [f"Trustworthiness, continuity, MRRE and R_NX used a fixed sample of {ranked:,} cells."] * (
+        ranked < scored
+    )
+    return " ".join(parts)

@@ -41,7 +41,10 @@ def pack_scores(layers: list[np.ndarray]) -> dict[str, Any]:
     offset, span = (float(known.min()), float(np.ptp(known))) if len(known) else (0.0, 0.0)
     step = span / (missing - 1) or 1.0
     codes = np.where(np.isfinite(stacked), np.rint((stacked - offset) / step), missing).astype(np.uint8)
-    return {"layers": list(map(pack_array, codes)), "levels": [offset + code * step for code in range(missing)]}
+    return {
+        "layers": list(map(pack_array, codes)),
+        "levels": [offset + code * step for code in range(missing)],
+    }
 
 
 def pack_values(values: np.ndarray) -> dict[str, Any]:

@@ -11,8 +11,8 @@ from embedlens.numerics.threads import use_threads
 from embedlens.report import charts, summaries
 from embedlens.report.colorings import FIDELITY, find
 from embedlens.report.explorer import MAX_FINDINGS, PROBES, Explorer
-from embedlens.report.methods import figure_caption, methods_paragraph, setting_text
-from embedlens.report.names import UNVERIFIED, is_pca, is_sampled, layout_titles, measure_title, retitled
+from embedlens.report.methods import MAIN_SETTINGS, figure_caption, methods_paragraph, setting_text
+from embedlens.report.names import UNVERIFIED, is_pca, layout_titles, measure_title, retitled, sampling_note
 from embedlens.report.palettes import CATEGORY_COLORS
 from embedlens.report.templating import environment
 from embedlens.results import Record
@@ -43,10 +43,14 @@ def render_html(record: Record) -> str:
 
 
 def notebook_html(record: Record) -> str:
-    """The report in a frame, which keeps its styles and scripts apart from the notebook's."""
+    return framed(render_html(record))
+
+
+def framed(page: str) -> str:
+    """A page inside a frame, which keeps its styles and scripts apart from a notebook's."""
     return (
-        f'<iframe title="embedlens report" sandbox="allow-scripts allow-downloads" '
-        f'style="width:100%;height:820px;border:0" srcdoc="{escape(render_html(record))}"></iframe>'
+        '<iframe title="embedlens report" sandbox="allow-scripts allow-downloads" '
+        f'style="width:100%;height:820px;border:0" srcdoc="{escape(page)}"></iframe>'
     )
 
 
@@ -65,7 +69,7 @@ def _first_screen(record: Record, explorer: Explorer, rows: list[summaries.Score
         ],
         "verdicts": record.verdicts.to_dict("records"),
         "findings": findings,
-        "top_findings": [(at, row) for at, row in findings if not row["repeat"]][:TOP_FINDINGS],
+        "top_findings": sorted(findings, key=lambda finding: finding[1]["repeat"])[:TOP_FINDINGS],
         "kinds": KINDS,
         "groups": {each.name: (code, each) for code, each in enumerate(labels) if each.count},
         "fewest_for_gap": MIN_CELLS,
@@ -94,7 +98,9 @@ def _charts(record: Record, explorer: Explorer, rows: list[summaries.ScoreRow]) 
 
 def _provenance(record: Record) -> dict[str, Any]:
     loss = [] if record.pca_loss is None else summaries.score_rows(record.pca_loss.assign(layout=""))
-    tuned = {name: layout for name, layout in record.layouts.items() if layout.verified and not is_pca(layout)}
+    tuned = {
+        name: layout for name, layout in record.layouts.items() if layout.verified and not is_pca(layout)
+    }
     keys = dict.fromkeys(key for layout in tuned.values() for key in layout.settings if key != "name")
     left_out: dict[str, list[str]] = {}
     for measure, reason in record.scores.left_out.items():
@@ -103,11 +109,11 @@ def _provenance(record: Record) -> dict[str, Any]:
         "controls": {row["layout"]: row for row in record.scores.controls.to_dict("records")},
         "pca_loss": {(row.name, row.k): row.scores[""] for row in loss},
         "left_out": left_out,
-        "is_sampled": is_sampled(record),
+        "sampling_note": sampling_note(record),
         "tuned": list(tuned),
         "settings": {
             key: [setting_text(each.settings[key]) if key in each.settings else "" for each in tuned.values()]
-            for key in keys
+            for key in sorted(keys, key=lambda key: key not in MAIN_SETTINGS)
         },
         "notes": [*record.reference.notes, *record.notes, *record.scores.notes, *record.findings.notes],
         "methods": methods_paragraph(record),

@@ -62,7 +62,9 @@ def score_rows(table: pd.DataFrame) -> list[ScoreRow]:
         key = row["measure"], None if pd.isna(row["k"]) else int(row["k"])
         grouped.setdefault(key, {}).setdefault(row["layout"], []).append(row)
     rows = [
-        ScoreRow(*key, {name: _score(seeds) for name, seeds in layouts.items()}, next(iter(layouts.values()))[0])
+        ScoreRow(
+            *key, {name: _score(seeds) for name, seeds in layouts.items()}, next(iter(layouts.values()))[0]
+        )
         for key, layouts in grouped.items()
     ]
     return sorted(rows, key=lambda row: (list(CATALOG).index(row.name), row.k or 0))
@@ -72,7 +74,9 @@ def _score(seeds: list[dict[str, Any]]) -> Score:
     values, low, high, chance = np.array(
         [[seed[name] for seed in seeds] for name in ("value", "low", "high", "chance")], np.float64
     )
-    return Score(values.mean(), values.min(), values.max(), len(seeds), (high - low).mean() / 2, chance.mean())
+    return Score(
+        values.mean(), values.min(), values.max(), len(seeds), (high - low).mean() / 2, chance.mean()
+    )
 
 
 def headline_rows(record: Record, rows: list[ScoreRow]) -> dict[str, ScoreRow]:
@@ -90,7 +94,9 @@ def headline_rows(record: Record, rows: list[ScoreRow]) -> dict[str, ScoreRow]:
 def label_scores(record: Record, row: ScoreRow) -> pd.DataFrame:
     """Labels × layouts on one measure, for first seeds. Empty if it has no value by label."""
     table = record.scores.labels
-    table = table[(table["measure"] == row.name) & (table["k"].isna() if row.k is None else table["k"] == row.k)]
+    table = table[
+        (table["measure"] == row.name) & (table["k"].isna() if row.k is None else table["k"] == row.k)
+    ]
     table = table.assign(label=table["label"].astype(str))
     matrix = table.pivot(index="label", columns="layout", values="value")
     return matrix.reindex(index=table["label"].unique(), columns=list(record.layouts))
@@ -143,7 +149,9 @@ class Spectrum:
         components = pca(Space.of(reference.X, reference.metric).exact, count)
         columns = {} if axes.loadings is None else axes.loadings
         loadings = {
-            str(name): weights.iloc[np.argsort(-np.abs(weights.to_numpy()))[:_TOP_LOADINGS]].sort_values(ascending=False)
+            str(name): weights.iloc[np.argsort(-np.abs(weights.to_numpy()))[:_TOP_LOADINGS]].sort_values(
+                ascending=False
+            )
             for name, weights in columns.items()
         }
         return cls(components.variance / components.total_variance, axes.share_of_features, loadings)

@@ -1,12 +1,12 @@
 // What lies over a panel's dots: axes, group labels, and lines to a cell's true neighbours.
-import { rough, svg } from "./dom.js";
+import { clamp, rough, svg } from "./dom.js";
 
 export const GUTTER = 30; // room for the ticks and title of an axis
 const LABEL_HEIGHT = 13;
 const LABEL_LENGTH = 24;
 
 const ruler = document.createElement("canvas").getContext("2d");
-ruler.font = `600 11px ${getComputedStyle(document.body).fontFamily}`;
+ruler.font = `600 10.5px ${getComputedStyle(document.body).fontFamily}`;
 
 function roundTicks(low, high) {
   const wanted = (high - low) / 6;
@@ -33,7 +33,7 @@ function axisMark(panel, axis) {
   const text = (x, away, content) => svg("text", { x, y: edge + outward * away }, content);
   const group = svg(
     "g",
-    { class: "axis", transform: axis ? `translate(0 ${side}) rotate(-90)` : "" },
+    { class: "axis", "font-size": Math.min(10, side / 28), transform: axis ? `translate(0 ${side}) rotate(-90)` : "" },
     svg("rect", { x: 0, y: axis ? 0 : edge, width: side, height: GUTTER }),
     svg("path", { d: `M${GUTTER} ${edge}H${side}` }),
     text((side + GUTTER) / 2, 22, titles[axis]),
@@ -48,26 +48,40 @@ function axisMark(panel, axis) {
 
 export const axisMarks = (panel) => (panel.layout.axes ? [axisMark(panel, 0), axisMark(panel, 1)] : []);
 
-// Anchors come largest group first. A label that finds no free place waits until the reader zooms in.
+function shortened(name) {
+  const letters = [...name];
+  return letters.length > LABEL_LENGTH ? `${letters.slice(0, LABEL_LENGTH - 1).join("")}…` : name;
+}
+
+const overlap = (a, b) => Math.abs(a.x - b.x) < a.reach + b.reach && Math.abs(a.y - b.y) < a.rise + b.rise;
+
+// Anchors come largest group first. A label sits on a wide group, and next to one that it would hide.
+// One that finds no free place waits until the reader zooms in.
 export function labelMarks(panel, anchors, categories) {
-  const taken = [];
+  const { side } = panel;
   const left = panel.layout.axes ? GUTTER : 0;
-  const budget = (panel.side / 70) ** 2;
-  for (const [code, ...point] of anchors) {
-    const [anchorX, anchorY] = panel.toScreen(point);
-    if (anchorX < left || anchorX > panel.side || anchorY < 0 || anchorY > panel.side - left) continue;
-    const letters = [...categories[code].name];
-    const name = letters.length > LABEL_LENGTH ? `${letters.slice(0, LABEL_LENGTH - 1).join("")}…` : letters.join("");
-    const reach = ruler.measureText(name).width / 2 + 3;
-    const x = Math.min(Math.max(anchorX, left + reach), panel.side - reach);
-    const isFree = (y) =>
-      y > LABEL_HEIGHT / 2 &&
-      y < panel.side - left - LABEL_HEIGHT / 2 &&
-      taken.every((other) => Math.abs(other.x - x) > other.reach + reach || Math.abs(other.y - y) >= LABEL_HEIGHT);
-    const y = [0, -5, 5, -10, 10].map((shift) => anchorY + shift).find(isFree);
-    if (y !== undefined && taken.length < budget) taken.push({ x, y, reach, name });
+  const rise = LABEL_HEIGHT / 2;
+  const groups = anchors
+    .map(([code, across, up, spread]) => {
+      const [x, y] = panel.toScreen([across, up]);
+      const radius = 2 + spread * panel.transform.scale;
+      return { name: shortened(categories[code].name), x, y, reach: radius, rise: radius };
+    })
+    .filter(({ x, y }) => x >= left && x <= side && y >= 0 && y <= side - left)
+    .slice(0, (side / 55) ** 2);
+  const small = groups.filter((group) => group.rise < LABEL_HEIGHT);
+  const labels = [];
+  for (const group of groups) {
+    const reach = ruler.measureText(group.name).width / 2 + 2;
+    const [aside, above] = [group.reach + reach + 1, group.rise + rise + 1];
+    const places = [[0, 0], [0, -5], [0, 5], [0, -above], [0, above], [-aside, 0], [aside, 0]]
+      .map(([dx, dy]) => ({ x: clamp(group.x + dx, left + reach, side - reach), y: group.y + dy, reach, rise }))
+      .filter((place) => place.y >= rise && place.y <= side - left - rise)
+      .filter((place) => !labels.some((label) => overlap(place, label)));
+    const place = places.find((each) => !small.some((other) => overlap(each, other)));
+    if (place) labels.push({ ...place, name: group.name });
   }
-  return taken.map(({ x, y, name }) => svg("text", { class: "group-label", x, y }, name));
+  return labels.map(({ x, y, name }) => svg("text", { class: "group-label", x, y }, name));
 }
 
 export function ringMark(panel, cell) {
