@@ -7,6 +7,7 @@ import sys
 from itertools import product
 
 import numpy as np
+from sklearn.datasets import load_digits
 
 import embedlens as el
 from benchmarks import planted
@@ -18,7 +19,7 @@ from embedlens.neighbors import search
 from embedlens.numerics.space import Space
 
 METHODS = ("tsne", "umap", "pacmap")
-DATA = ("zhengmix8eq", "pbmc3k", "cell_lines", "hipc_flow", "fashion50")
+DATA = ("zhengmix8eq", "pbmc3k", "cell_lines", "hipc_flow", "fashion50", "digits")
 MAX_CELLS = 5000
 PLANTS_A_LAYOUT = 10
 ROLLS = 100
@@ -26,7 +27,7 @@ ROLLS = 100
 
 def planted_errors():
     for name in DATA:
-        X, labels = load(name)
+        X, labels = load_digits(return_X_y=True) if name == "digits" else load(name)
         rng = np.random.default_rng(0)
         rows = rng.permutation(len(X))[:MAX_CELLS]
         scene = planted.Scene(X[rows], labels[rows])
