@@ -1,15 +1,14 @@
-import subprocess
-import sys
-
 import anndata
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
 from numpy.testing import assert_array_equal
+from typer.testing import CliRunner
 
 import embedlens as el
 from embedlens import io
+from embedlens.cli.app import app
 from embedlens.reference import freeze
 
 ESTIMATORS = {"umap": el.UMAP, "tsne": el.TSNE, "pacmap": el.PaCMAP, "balanced": el.Balanced}
@@ -24,10 +23,17 @@ def test_every_entry_point_gives_the_same_bits(adata, round_trip, tmp_path, meth
     assert_array_equal(tool(adata, rng=3, copy=True).obsm[f"X_{method}"], expected)
 
     round_trip(adata)
-    command = ["embed", "cells.h5ad", "--method", method, "--seed", "3", "--out", "out.h5ad"]
-    subprocess.run(
-        [sys.executable, "-m", "embedlens", *command], cwd=tmp_path, check=True, capture_output=True
-    )
+    command = [
+        "embed",
+        tmp_path / "cells.h5ad",
+        "--method",
+        method,
+        "--seed",
+        3,
+        "--out",
+        tmp_path / "out.h5ad",
+    ]
+    assert CliRunner().invoke(app, list(map(str, command))).exit_code == 0
     assert_array_equal(anndata.read_h5ad(tmp_path / "out.h5ad").obsm[f"X_{method}"], expected)
 
     el.tl.neighbors(adata, 100)

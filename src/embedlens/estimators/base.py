@@ -20,11 +20,11 @@ from embedlens.numerics.random import Seed, as_seed
 from embedlens.numerics.threads import use_threads
 from embedlens.recipes import Embedding, Recipe
 
-Class = TypeVar("Class", bound=type)
+Estimator = TypeVar("Estimator")
 
 
 @dataclass_transform()
-def parameters(estimator: Class) -> Class:
+def parameters(estimator: type[Estimator]) -> type[Estimator]:
     """Make an estimator's annotated attributes its constructor's parameters."""
     return dataclass(repr=False, eq=False)(estimator)
 
@@ -116,7 +116,7 @@ class LayoutEstimator(Transformer):
         return self
 
     def _refuse_what_is_lacking(self) -> None:
-        for item in fields(self):  # type: ignore[arg-type]
+        for item in fields(self):
             value, accepted = getattr(self, item.name), item.metadata.get("accepted")
             if accepted and (isinstance(value, np.ndarray) or value not in accepted):
                 shown = f"={value!r}" if np.isscalar(value) else ""

@@ -67,7 +67,8 @@ class Source:
         if neighbors_key is None and slots.NEIGHBORS not in self.adata.uns:
             return self
         stored = StoredGraph.at(self.adata, neighbors_key or slots.NEIGHBORS)
-        theirs = Source(self.adata, *map(stored.params.get, ("use_rep", "n_pcs", "metric")), stored)
+        used = stored.params.get
+        theirs = Source(self.adata, used("use_rep"), used("n_pcs"), used("metric"), stored)
         if self._agrees_with(theirs):
             return theirs
         if neighbors_key is not None:
