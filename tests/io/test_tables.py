@@ -127,6 +127,29 @@ def test_no_row_or_column_is_lost(tmp_path_factory, n, columns, index, header, s
     np.testing.assert_array_equal(io.read(path).X, X)
 
 
+def test_semicolons_inside_a_column_are_not_the_separator(read):
+    assert list(read("id,x,markers\na,0.5,CD3;CD4\nb,1.5,CD3;CD8\nc,2.5,CD3;CD8\n").X[:, 0]) == [
+        0.5,
+        1.5,
+        2.5,
+    ]
+
+
+def test_percentages_are_numbers(read):
+    np.testing.assert_allclose(read("id;a;b\nx;5%;1\ny;7,5 %;8\n").X, [[0.05, 1], [0.075, 8]])
+
+
+def test_columns_of_lists_and_late_words_are_annotations(read):
+    assert_is_table(io.read(TABLE.assign(tags=[[1]] * 24)))
+    rows = "".join(f"c{i},{i / 7},{'' if i < 400 else 'doublet'}\n" for i in range(420))
+    assert list(read("id,a,remark\n" + rows).obs) == ["remark"]
+
+
+def test_a_sheet_whose_numbers_are_partly_text(tmp_path):
+    TABLE.assign(CD3=with_thousands(".", ",")["CD3"]).to_excel(tmp_path / "a.xlsx", index=False)
+    assert_is_table(io.read(tmp_path / "a.xlsx"))
+
+
 def test_numbers_as_column_names(read):
     dataset = read("sample,400,410,420\na,0.1,0.2,0.3\nb,0.4,0.5,0.6\nc,0.7,0.8,0.9\n")
     assert (list(dataset.var.index), list(dataset.ids)) == (["400", "410", "420"], list("abc"))
@@ -195,6 +218,7 @@ def test_one_stray_word_does_not_make_an_annotation(read, row):
         (CLEAN.replace("blood", '"blood', 1).replace('"naïve, lung"', "lung"), "Line 2 .* not closed"),
         ("id;a;b\nx;1,234;5\ny;2,345;7\n", "could be 1234 or 1.234"),
         ("id;a;b\nx;1.234;5\ny;987;7\n", "could be 1.234 or 1234"),
+        ("id;a;b;c\nx;1.5;2.5;3,5\ny;4.5;5.5;6,5\n", "'3,5' in row 'x'"),
         (bytes(range(256)) * 20, "neither text"),
     ],
 )

@@ -99,6 +99,11 @@ def test_values_are_recognised_without_names_or_after_subsetting(counts, logged)
     assert kind(part.toarray() - 0.3, [f"ZNF{i}" for i in range(400)]) == "scaled"
 
 
+def test_quantile_normalised_logarithms_are_not_logged_again():
+    X = np.random.default_rng(0).permuted(np.tile(np.linspace(3, 14, 200), (30, 1)), axis=1)
+    assert kind(X, [f"ZNF{i}" for i in range(200)]) == "logged"
+
+
 def test_pixels_measurements_and_bare_arrays_are_not_counts(counts):
     rng = np.random.default_rng(0)
     pixels = rng.integers(0, 256, (200, 196)) * (rng.random((200, 196)) < 0.4)

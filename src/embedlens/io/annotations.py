@@ -119,7 +119,7 @@ def _as_groups(values: pd.Series, name: str) -> pd.Categorical:
 def _as_colour(values: pd.Series, name: str) -> Any:
     """Categories, numbers, or None for a column that is neither."""
     present = values.dropna()
-    if present.empty or isinstance(present.iloc[0], list | dict | set | np.ndarray):
+    if present.empty or columns.holds_containers(present):
         return None
     has_few_values = present.nunique() <= min(MAX_CATEGORIES, max(20, len(values) / 2))
     if values.dtype.kind not in "iuf":

@@ -101,6 +101,12 @@ def is_codes(values: np.ndarray) -> bool:
     return 2 <= n_levels <= len(values) / 2 and n_levels >= 0.75 * (values.max() - values.min() + 1)
 
 
+def holds_containers(values: pd.Series) -> bool:
+    return values.dtype == object and any(
+        isinstance(value, list | dict | set | np.ndarray) for value in values[:100]
+    )
+
+
 def as_text(values: Any) -> np.ndarray:
     """Objects: each value as str, whole numbers without a point, and None where it is missing."""
     values = pd.Series(values)

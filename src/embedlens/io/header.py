@@ -9,7 +9,7 @@ from itertools import pairwise
 from embedlens.errors import InputError
 from embedlens.io.columns import clean, is_annotation_name, is_id_name
 from embedlens.io.numbers import are_numbers, is_missing, is_number_like
-from embedlens.io.text import Grid
+from embedlens.io.text import Grid, commonest
 
 _HEAD_ROWS, _HEAD_CELLS = 200, 100_000
 _PROBED_COLUMNS = 200  # enough to tell a row of numbers from a row of names
@@ -38,8 +38,7 @@ def find_header(grid: Grid, ids: Container[str] = ()) -> Header:
     if not filled:
         raise InputError(f"{grid.name} holds no table: every line is empty.")
     later = [rows[number] for number in filled[len(filled) // 2 :]]
-    widths = Counter(map(len, later))
-    width = max(widths, key=lambda width: (widths[width], width))
+    width = commonest(map(len, later))
     later = [row for row in later if len(row) == width]
     numeric = _numeric_columns(later)
     data = (

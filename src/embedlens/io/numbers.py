@@ -51,8 +51,8 @@ def to_number(text: str, decimal: str) -> float | None:
     (1234.5, 1234.5, None)
     """
     text = _plain(text)
-    if _NUMBERS[decimal].fullmatch(text):
-        return float(text.translate(_TO_PYTHON[decimal]))
+    if _NUMBERS[decimal].fullmatch(digits := text.removesuffix("%").rstrip()):
+        return float(digits.translate(_TO_PYTHON[decimal])) / (100 if text.endswith("%") else 1)
     return np.nan if text.lower() in MISSING else None
 
 
@@ -66,14 +66,13 @@ def to_numbers(texts: np.ndarray, decimal: str) -> tuple[np.ndarray, dict[int, s
         except ValueError:
             pass
     values = [to_number(text, decimal) for text in texts]
-    return np.array(values, np.float64), {
-        row: texts[row] for row, value in enumerate(values) if value is None
-    }
+    strays = {row: texts[row] for row, value in enumerate(values) if value is None}
+    return np.array(values, np.float64), strays
 
 
 def decimal_mark(texts: Iterable[str], delimiter: str | None, name: str) -> str:
     """The mark that more of a file's values can only be read with. Stops if 1,234 could be either."""
-    texts = {_plain(text) for text in texts}
+    texts = {_plain(text).rstrip("% ") for text in texts}
     marked = [text for text in texts if "," in text or "." in text]
     points, commas = ({text for text in marked if _NUMBERS[mark].fullmatch(text)} for mark in ".,")
     if points != commas:

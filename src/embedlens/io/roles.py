@@ -11,6 +11,7 @@ from embedlens.io import columns
 from embedlens.io.dataset import ReadOptions, some
 from embedlens.io.evidence import WIDE, are_whole, look_like_cells, look_like_genes
 from embedlens.io.matrices import dense
+from embedlens.io.numbers import are_numbers
 from embedlens.io.parsing import Table
 
 _EDGE = 20  # in a wide table, only so many columns at each end are judged by their values
@@ -30,6 +31,8 @@ def id_column(table: Table, options: ReadOptions) -> int | None:
 def _claim_to_ids(table: Table, at: int) -> tuple[bool, ...]:
     """The evidence, strongest first; empty if the column cannot hold ids."""
     name, values = table.names[at], table.column(at)
+    if columns.holds_containers(values):
+        return ()
     if values.dtype.kind != "O" and not (
         values.dtype.kind in "iuf" and are_whole(values.dropna().to_numpy())
     ):
@@ -55,7 +58,7 @@ def feature_columns(
     if options.features and not are_cells:
         return [_named_column(table, name) for name in options.features]
     filled = _filled_columns(table)
-    candidates = [at for at in filled if at != id_at and 2 * len(table.strays.get(at, ())) <= table.n_rows]
+    candidates = [at for at in filled if at != id_at and not _is_mostly_words(table, at)]
     if are_cells:
         named = ((at, columns.words(table.names[at])) for at in _edges(candidates))
         left_out = {
@@ -75,6 +78,13 @@ def feature_columns(
             f"{some(columns.distinct_names(table.names), 10)}. Check the file, or name them with --features."
         )
     return features
+
+
+def _is_mostly_words(table: Table, at: int) -> bool:
+    """Such a column was taken for numbers because its first rows were empty."""
+    return at in table.strays and (
+        2 * len(table.strays[at]) > table.column(at).count() and not are_numbers(table.strays[at].values())
+    )
 
 
 def _named_column(table: Table, name: str) -> int:
@@ -101,7 +111,7 @@ def _filled_columns(table: Table) -> list[int]:
     else:
         n_missing = np.isnan(block).sum(axis=0)
     empty = {table.numeric[column] for column in suspects[n_missing == table.n_rows]}
-    return [at for at in table.numeric if at not in empty]
+    return [at for at in table.numeric if at not in empty or at in table.strays]
 
 
 def _named_annotations(table: Table, candidates: list[int]) -> set[int]:
@@ -127,22 +137,22 @@ def _unnamed_annotations(table: Table, candidates: list[int]) -> set[int]:
     """Row numbers, and codes for groups where they stand out from the other columns."""
     judged = _edges(candidates)
     values = dict(zip(judged, dense(table.numbers_of(judged)).T, strict=True))
-    whole = {
-        at for at in judged if _are_whole_or_missing(values[at][:100]) and _are_whole_or_missing(values[at])
-    }
+    whole = {at for at in judged if _are_whole(values[at][:100]) and _are_whole(values[at])}
     numbering = {at for at in whole if table.n_rows >= 5 and columns.is_row_numbers(values[at])}
     if len(numbering) == len(judged):
         return set()
-    codes = {at for at in whole if columns.is_codes(values[at])}
-    # A rare gene's counts and a corner pixel look like codes too, but are nearly all zero.
-    even = {at for at in codes if np.unique(values[at], return_counts=True)[1].max() <= 0.6 * table.n_rows}
-    if len(whole) < len(judged) and 2 * len(codes) <= len(judged):
-        return numbering | (even if len(candidates) > WIDE else codes)
-    # Among nothing but whole numbers, only a lone first or last column stands out.
+    sizes = {at: np.unique(values[at], return_counts=True)[1] for at in whole if columns.is_codes(values[at])}
+    # A rare gene's counts and a corner pixel look like codes too, but are mostly zero.
+    filled = {at for at in sizes if (values[at] == 0).mean() <= 0.6}
+    if len(whole) < len(judged) and 2 * len(sizes) <= len(judged):
+        return numbering | (filled if len(candidates) > WIDE else set(sizes))
+    # Among nothing but whole numbers, only a first or last column that is the one of its kind stands out.
     rest = [at for at in judged if at not in numbering]
-    is_lone = len(even) == 1 and 4 * len(codes) <= len(rest) and not look_like_genes(table.names)
-    return numbering | (even & {rest[0], rest[-1]} if is_lone else set())
+    balanced = {at for at in sizes if len(sizes[at]) > 2 and sizes[at].max() < 1.5 * sizes[at].min()}
+    unusual = filled if 4 * len(sizes) <= len(rest) else balanced if len(rest) > _EDGE else set()
+    is_lone = len(unusual) == 1 and not look_like_genes([table.names[at] for at in unusual])
+    return numbering | (unusual & {rest[0], rest[-1]} if is_lone else set())
 
 
-def _are_whole_or_missing(values: np.ndarray) -> bool:
+def _are_whole(values: np.ndarray) -> bool:
     return are_whole(values[~np.isnan(values)])

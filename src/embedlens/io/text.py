@@ -10,11 +10,11 @@ from typing import Any
 
 from embedlens.errors import InputError, check_choice
 from embedlens.io.dataset import some
-from embedlens.io.numbers import is_number_like
+from embedlens.io.numbers import decimal_mark, is_number_like
 from embedlens.io.stores import format_suffix, read_bytes
 
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "cp1252"]  # among more, short files are misjudged
-_DELIMITERS = "\t;,| "  # in order of preference: commas may be decimal, and spaces part of a label
+_DELIMITERS = "\t;,|"  # in order of preference: commas may be decimal
 _SAMPLE_CHARACTERS = 2**18
 
 
@@ -26,12 +26,15 @@ class Grid:
     lines: list[Any]
     delimiter: str | None  # None for a sheet
     notes: tuple[str, ...] = ()
+    decimal: str | None = None  # of a sheet: the mark in its text cells, given to its numbers too
 
     def rows(self, start: int = 0) -> Iterator[tuple[int, list[str]]]:
         """Each row from line `start` on, with the number of lines read so far."""
         lines = islice(self.lines, start, None)
         if self.delimiter is None:
-            yield from enumerate(([_cell_text(cell) for cell in row] for row in lines), start + 1)
+            yield from enumerate(
+                ([_cell_text(cell, self.decimal or ".") for cell in row] for row in lines), start + 1
+            )
             return
         reader = _split(lines, self.delimiter)
         for row in reader:
@@ -66,26 +69,33 @@ def read_delimited(path: Path) -> Grid:
 
 
 def _delimiter(lines: list[str], suffix: str) -> str:
-    """The first that splits most lines into the same number of fields."""
+    """The one that splits the most lines into the same number of fields. A tab is seldom anything else."""
     count = min(200, max(5, _SAMPLE_CHARACTERS // (1 + max(map(len, lines[:50])))))
     sample = list(
         islice((line for line in lines if line.strip() and not line.startswith(("#", "```"))), count)
     )
-    agreement = {}
-    for delimiter in _DELIMITERS:
-        try:
-            rows = list(_split(sample, delimiter))
-        except csv.Error:  # a field beyond the module's limit: a wide line that this delimiter does not split
-            continue
-        widths = Counter(map(len, rows))
-        width = max(widths, key=lambda width: (widths[width], width), default=1)
-        is_label = delimiter == " " and (
-            suffix == ".csv" or not any(is_number_like(row[-1]) for row in rows[-3:])
-        )
-        if width > 1 and not (is_label and '"' not in sample[-1]):
-            agreement[delimiter] = (widths[width] + (len(rows[0]) == width - 1)) / len(rows)
-    best = max(agreement.values(), default=0)
-    return next((delimiter for delimiter, share in agreement.items() if share >= 0.75 * best), ",")
+    agreement = {delimiter: _agreement(sample, delimiter) for delimiter in _DELIMITERS}
+    best = max(agreement, key=lambda delimiter: agreement[delimiter])
+    if agreement[best]:
+        return "\t" if agreement["\t"] > 0.75 * agreement[best] else best
+    # Spaces part numbers and quoted text, but not the words of a label.
+    is_spaced = bool(sample) and ('"' in sample[-1] or is_number_like(sample[-1].split()[-1]))
+    return " " if is_spaced and suffix != ".csv" and _agreement(sample, " ") else ","
+
+
+def _agreement(lines: list[str], delimiter: str) -> float:
+    """How many lines have the commonest number of fields, if that is above one. R's header has one fewer."""
+    try:
+        widths = [len(row) for row in _split(lines, delimiter)]
+    except csv.Error:  # a field beyond the module's limit: a wide line that this delimiter does not split
+        return 0
+    width = commonest(widths)
+    return widths.count(width) + 0.9 * (widths[0] == width - 1) if width > 1 else 0
+
+
+def commonest(widths: Iterable[int]) -> int:
+    counts = Counter(widths)
+    return max(counts, key=lambda width: (counts[width], width), default=0)
 
 
 def read_sheet(path: Path, sheet: str | None) -> Grid:
@@ -103,11 +113,11 @@ def read_sheet(path: Path, sheet: str | None) -> Grid:
         ]
     largest = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     others = [sheet.name for sheet in sheets if sheet.height and sheet is not largest]
-    notes = (f"Read the largest sheet of {path.name}, {largest.name!r}, and not {some(others)}.",) * bool(
-        others
-    )
-    return Grid(path.name, largest.to_python(), None, notes)
+    notes = (f"Read the largest sheet, {largest.name!r}, and not {some(others)}.",) if others else ()
+    rows = largest.to_python()
+    texts = (cell for row in rows[:200] for cell in row if isinstance(cell, str))
+    return Grid(path.name, rows, None, notes, decimal_mark(texts, None, path.name))
 
 
-def _cell_text(cell: Any) -> str:
-    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+def _cell_text(cell: Any, decimal: str) -> str:
+    return repr(cell).removesuffix(".0").replace(".", decimal) if isinstance(cell, float) else str(cell)

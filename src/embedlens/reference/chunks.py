@@ -61,7 +61,7 @@ class Chunks:
     def map(self, function: Callable[[Any], Any], stage: str) -> Iterator[Any]:
         """The function's result for each chunk, in order."""
         if is_dask(self.matrix):
-            results = _on_dask(self.matrix, function, self.bounds)
+            results = _on_dask(self.matrix, function, self.bounds, _DASK_BATCH)
         else:
             results = (function(self._rows([bounds])) for bounds in self.bounds)
         self.progress(stage, 0, self.shape[0])
@@ -87,7 +87,7 @@ class Chunks:
         if isinstance(self.matrix, StoredMatrix):
             return self.matrix.rows(ranges)
         if is_dask(self.matrix):
-            return stack(list(_on_dask(self.matrix, _unchanged, ranges)))
+            return stack(list(_on_dask(self.matrix, _unchanged, ranges, len(ranges))))
         return stack([row_range(self.matrix, start, stop) for start, stop in ranges])
 
 
@@ -100,7 +100,9 @@ def _unchanged(chunk: Any) -> Any:
     return chunk
 
 
-def _on_dask(matrix: Any, function: Callable[[Any], Any], ranges: list[tuple[int, int]]) -> Iterator[Any]:
+def _on_dask(
+    matrix: Any, function: Callable[[Any], Any], ranges: list[tuple[int, int]], batch: int
+) -> Iterator[Any]:
     """One task for each range of rows, on whichever scheduler is current."""
     import dask
 
@@ -112,7 +114,7 @@ def _on_dask(matrix: Any, function: Callable[[Any], Any], ranges: list[tuple[int
         cuts = [(int(max(start - edges[i], 0)), int(min(stop, edges[i + 1]) - edges[i])) for i in touched]
         return dask.delayed(partial(_apply, function, cuts))(*blocks[touched])
 
-    for first, last in tiles(len(ranges), _DASK_BATCH):
+    for first, last in tiles(len(ranges), batch):
         yield from dask.compute(*(task(*bounds) for bounds in ranges[first:last]))
 
 

@@ -57,9 +57,13 @@ class Expression:
         """What sets two groups of rows apart: top genes, total counts, mitochondrial share. "" if nothing."""
         if self.dataset.X is None or is_numbering(self.dataset.var.index):
             return ""
-        source = self._source
+        try:
+            source = self._source
+        except InputError:  # a stored representation can be judged even if X is too large to load
+            return ""
         sides = [source.chunks.take(_thinned(rows)) for rows in (first, second)]
-        parts = _top_genes(source, sides)
+        with np.errstate(invalid="ignore"):  # likewise if X holds NaN
+            parts = _top_genes(source, sides)
         if source.kind == "counts":
             parts += _quality(source, sides)
         return "; ".join(parts)

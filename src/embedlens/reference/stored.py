@@ -14,7 +14,7 @@ from embedlens.reference.record import Components, ReferenceOptions
 
 _PCA = "X_pca"
 _SCANPY_PCS = 50  # scanpy searches X itself if it has no more columns
-_METRIC_ALIASES = {"l2": "euclidean", "sqeuclidean": "euclidean"}
+_METRIC_ALIASES = {"l2": "euclidean", "sqeuclidean": "euclidean", "angular": "cosine"}
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def _as_analysed(dataset: Dataset, options: ReferenceOptions) -> Stored | None:
             f"The stored neighbours of {dataset.name} came from obsm[{key!r}], which is gone. "
             f"Choose the reference with --use-rep: {some([*dataset.obsm, 'X'], 20)}."
         )
-    key = key or _PCA
+    key = key or next((name for name in (_PCA, "PCA", "pca") if name in dataset.obsm), _PCA)  # as R names it
     if key not in dataset.obsm:
         return None
     if key == _PCA and (options.pcs or 0) > dataset.obsm[key].shape[1] and dataset.X is not None:

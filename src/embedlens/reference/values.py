@@ -58,6 +58,7 @@ def _kind_of_fractions(rows: Any, dataset: Dataset, has_genes: bool) -> str:
         return "none"
     totals = np.array([cell.sum() for cell in cells])
     has_equal_totals = len(totals) > 1 and np.ptp(totals) <= 1e-2 * totals.max()
+    has_equal_totals &= were_counts or not is_small  # quantile-normalised logarithms have them too
     if has_equal_totals or (
         were_counts and is_linear and not _mostly([values[0] == 1 for values, _ in levels])
     ):
