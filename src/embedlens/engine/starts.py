@@ -8,17 +8,20 @@ from embedlens.errors import InputError, check_choice, check_number
 from embedlens.numerics.matrix import as_matrix
 from embedlens.numerics.pca import pca
 from embedlens.numerics.random import generator
+from embedlens.numerics.threads import map_tiles
 
-KINDS = ("pca", "spectral", "random")
+KINDS = ("pca", "mds", "spectral", "random")
 SCALINGS = ("larger", "smaller", "axes", "range", "none")
 
 _OUTLYING = 5  # times the distance from the centre within which 90% of cells lie
 _PCA_ROWS = 10_000  # enough to fix two axes of a start
+_LANDMARKS = 96
+_MDS_STEPS = (1.0,) * 8 + (0.4,) * 4  # the short ones average out the landmarks' noise
 
 
 @dataclass(frozen=True)
 class Start:
-    """`init` is "pca", "spectral", "random" or an array with one row a cell.
+    """`init` is "pca", "mds", "spectral", "random" or an array with one row a cell.
 
     `init_scale` says what is brought to `init_size`: the sd of the "larger" or "smaller" axis, keeping the
     aspect; the sd of all "axes"; the "range" of all axes; or "none".
@@ -63,12 +66,42 @@ class Start:
 
 def principal_start(points: np.ndarray, count: int) -> np.ndarray:
     """Leading PCA scores of roughly centred points, with far outliers drawn in so that they set no axis."""
-    sample = points
-    if len(points) > _PCA_ROWS:
-        sample = points[np.sort(generator("start").choice(len(points), _PCA_ROWS, replace=False))]
-    radius = _OUTLYING * np.quantile(np.linalg.norm(sample, axis=1), 0.9, method="lower")
+    sample, radius = _sample_and_radius(points)
     scores = _drawn_in(pca(_drawn_in(sample, radius), count).transform(points), 2 * radius)
     return np.pad(scores, ((0, 0), (0, count - scores.shape[1])))
+
+
+def stress_start(points: np.ndarray, count: int) -> np.ndarray:
+    """The PCA start, moved to fit distances: stress majorisation, each step against fresh random landmarks.
+
+    It separates groups that PCA projects onto each other.
+    """
+    layout = principal_start(points, count)
+    points = _drawn_in(points, 2 * _sample_and_radius(points)[1])
+    norms = np.einsum("ij,ij->i", points, points)
+
+    def fit(start: int, stop: int, landmarks: np.ndarray, floor: float) -> np.ndarray:
+        own, theirs = layout[start:stop], layout[landmarks]
+        wanted = points[start:stop] @ (-2 * points[landmarks].T) + norms[landmarks] + norms[start:stop, None]
+        present = (
+            own @ (-2 * theirs.T) + (theirs * theirs).sum(axis=1) + (own * own).sum(axis=1, keepdims=True)
+        )
+        ratios = np.sqrt(np.maximum(wanted, 0) / np.maximum(present, floor)) / len(landmarks)
+        return theirs.mean(axis=0) + ratios.sum(axis=1, keepdims=True) * own - ratios @ theirs
+
+    rng = generator("landmarks")
+    for step in _MDS_STEPS:
+        landmarks = rng.choice(len(points), min(_LANDMARKS, len(points)), replace=False)
+        floor = 1e-3 * float(np.square(layout).mean()) + 1e-30
+        layout += step * (np.concatenate(map_tiles(fit, len(points), 1024, landmarks, floor)) - layout)
+    return layout
+
+
+def _sample_and_radius(points: np.ndarray) -> tuple[np.ndarray, float]:
+    """Some of the points, and the distance from the origin beyond which a point is an outlier."""
+    if len(points) > _PCA_ROWS:
+        points = points[np.sort(generator("start").choice(len(points), _PCA_ROWS, replace=False))]
+    return points, _OUTLYING * float(np.quantile(np.linalg.norm(points, axis=1), 0.9, method="lower"))
 
 
 def _drawn_in(points: np.ndarray, radius: float) -> np.ndarray:

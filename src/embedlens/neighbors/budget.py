@@ -30,8 +30,11 @@ class Budget:
     def recall(self, found: np.ndarray) -> float:
         return float(_matches(self.truth, found).any(axis=2).mean())
 
+    def misses_nothing(self, n: int) -> bool:
+        return self.reach >= 1 and not 0 < self.keep < n
+
     def widened(self) -> "Budget":
-        return replace(self, reach=min(1.0, 1.2 * self.reach + 0.01), keep=self.keep * 3 // 2)
+        return replace(self, reach=min(1.0, 1.2 * self.reach + 0.01), keep=self.keep * 2)
 
 
 def sketch(points: np.ndarray) -> PCA | None:

@@ -102,7 +102,8 @@ def _check_indices(indices: np.ndarray, n: int) -> None:
 
 
 def _nearest_first(indices: np.ndarray, distances: np.ndarray, left_out: np.ndarray, k: int) -> Neighbors:
-    order = np.lexsort((indices, distances, left_out))[:, :k]
+    """Ties keep the order that they came in."""
+    order = np.argsort(np.where(left_out, np.inf, distances), axis=1, kind="stable")[:, :k]
     return Neighbors(
         np.take_along_axis(indices, order, 1).astype(np.int32),
         np.take_along_axis(distances, order, 1).astype(np.float32),

@@ -10,6 +10,7 @@ from embedlens.neighbors.budget import SAMPLE_SIZE, Budget, calibrate, sketch
 from embedlens.neighbors.copies import with_copies
 from embedlens.neighbors.graph import Neighbors
 from embedlens.neighbors.partition import Partition, partition, region_count
+from embedlens.neighbors.plane import plane_neighbors, suits_plane_search
 from embedlens.neighbors.scan import Found, Queries, scan
 from embedlens.numerics.distinct import distinct_rows
 from embedlens.numerics.pca import PCA
@@ -75,24 +76,29 @@ class Searcher:
         self, k: int, rows: np.ndarray | None = None, progress: Progress = silent
     ) -> Neighbors:
         """The k nearest others of the searched rows, or only of `rows`."""
-        queries, data = self._own(rows), self.space.exact
-        n = len(queries.points)
+        data = self.space.exact
+        n = len(data if rows is None else rows)
         if k == 0:
             return Neighbors(np.empty((n, 0), np.int32), np.empty((n, 0), np.float32))
+        if self.exact and suits_plane_search(data, k, n):
+            return self._neighbors(Found(*plane_neighbors(data, k, rows)), 1.0)
+        queries = self._own(rows)
         if self.exact:
             too_few_to_repay_regions = n <= 2 * region_count(len(data))
             regions = partition(self._points, 1) if too_few_to_repay_regions else self._regions
             return self._neighbors(scan(regions, data, queries, k, progress=progress), 1.0)
         budget = self._budget(k)
-        found = self._scan(queries, k, progress)
-        if rows is None:
-            on_sample = found.indices[budget.sample]
-        else:
-            on_sample = self._scan(self._own(budget.sample), k).indices
-        if budget.recall(on_sample) < MIN_RECALL and budget.reach < 1:
-            self._budgets[k] = budget.widened()
-            return self.among_themselves(k, rows, progress)
-        return self._neighbors(found, budget.recall(on_sample))
+        while True:
+            found = self._scan(queries, k, budget, progress)
+            on_sample = (
+                found.indices[budget.sample]
+                if rows is None
+                else self._scan(self._own(budget.sample), k, budget).indices
+            )
+            recall = budget.recall(on_sample)
+            if recall >= MIN_RECALL or budget.misses_nothing(len(data)):
+                return self._neighbors(found, recall)
+            budget = budget.widened()
 
     def query(self, new: Space, k: int) -> Neighbors:
         """The k nearest searched rows of each new row."""
@@ -101,10 +107,9 @@ class Searcher:
         )
         if self.exact:
             return self._neighbors(scan(self._regions, self.space.exact, queries, k), 1.0)
-        return self._neighbors(self._scan(queries, k), np.nan)
+        return self._neighbors(self._scan(queries, k, self._budget(k)), np.nan)
 
-    def _scan(self, queries: Queries, k: int, progress: Progress = silent) -> Found:
-        budget = self._budget(k)
+    def _scan(self, queries: Queries, k: int, budget: Budget, progress: Progress = silent) -> Found:
         return scan(
             self._regions,
             self.space.exact,

@@ -27,11 +27,6 @@ def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     return register_jitable(**INLINE_OPTIONS)(function)
 
 
-def inline_exactly(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A helper whose arithmetic is rounded step by step, as written."""
-    return register_jitable(**INLINE_OPTIONS | {"fastmath": False})(function)
-
-
 @cache
 def uncached(compiled: Any, key: object) -> Callable[..., Any]:
     """A copy of a kernel, one for each key, that never touches the disk."""

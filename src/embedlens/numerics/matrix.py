@@ -1,15 +1,22 @@
 """Checking a caller's matrix without altering it."""
 
+import math
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
 from embedlens.errors import InputError
+from embedlens.numerics.memory import require_memory
 
 
 def as_matrix(data: Any, name: str = "The data") -> np.ndarray:
     """A finite, dense, C-ordered float matrix with exactly the values given. It may be the caller's own."""
+    if scipy.sparse.issparse(data):
+        needed = 2 * math.prod(data.shape) * max(4, data.dtype.itemsize)
+        require_memory(
+            needed, "A dense copy of this sparse matrix", "Reduce it by PCA first, as el.compare does."
+        )
     try:
         array = np.asarray(data.toarray() if scipy.sparse.issparse(data) else data)
         if array.dtype.kind not in "biuf":

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from embedlens.errors import check_choice
-from embedlens.numerics.jit import inline, inline_exactly, lean
+from embedlens.numerics.jit import lean
 from embedlens.numerics.matrix import as_matrix
+from embedlens.numerics.simd import squared_distance as squared_distance
 from embedlens.numerics.threads import map_tiles
 
 METRICS = ("euclidean", "cosine", "correlation")
 
-_FEW_COLUMNS = 8
 _CENTRE_SAMPLE = 256
 _FARTHEST = 2.0**50  # squares of `fast` values, summed over columns, must fit in float32
 
@@ -91,28 +91,6 @@ def unit_rows(rows: np.ndarray, *, centre: bool) -> np.ndarray:
     unit[:, -1] = ~body.any(axis=1)
     unit /= np.sqrt(np.einsum("ij,ij->i", unit, unit))[:, None]
     return unit
-
-
-@inline
-def squared_distance(left: np.ndarray, i: int, right: np.ndarray, j: int) -> float:
-    """Between left[i] and right[j] in float64: the distance that settles every near-tie."""
-    if left.shape[1] < _FEW_COLUMNS:
-        return _squared_distance_in_order(left, i, right, j)
-    total = 0.0
-    for column in range(left.shape[1]):
-        difference = np.float64(left[i, column]) - np.float64(right[j, column])
-        total += difference * difference
-    return total
-
-
-@inline_exactly
-def _squared_distance_in_order(left: np.ndarray, i: int, right: np.ndarray, j: int) -> float:
-    """Rounds as NumPy does, so that ties in short decimal rows, which are common, break as they do there."""
-    total = 0.0
-    for column in range(left.shape[1]):
-        difference = np.float64(left[i, column]) - np.float64(right[j, column])
-        total += difference * difference
-    return total
 
 
 @lean

@@ -54,7 +54,10 @@ TRIMAP = Recipe(
 
 MULTISCALE = TSNE.with_settings(name="multiscale", perplexity=(30.0, 300.0))
 
-BALANCED = replace(TSNE, name="balanced", anchor=0.002)
+# Our own: t-SNE held to the arrangement of a stress-fitted PCA. `anchor` moves it from local (0) to global (1).
+BALANCED = TSNE.with_settings(
+    name="balanced", init="mds", anchor=0.1, exaggeration=0.85, n_epochs=600, early_epochs=100
+)
 
 METHODS = {
     method.name: method

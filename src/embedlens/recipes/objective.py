@@ -19,7 +19,7 @@ def objective(recipe: Recipe, problem: Problem) -> list[Term]:
         weight = _fading(recipe.mid_near_weight, *setting.phase_ends)
         summed.append(terms.MidNearPairs(_MID_NEAR, weight, count, recipe.mid_near_from == "start"))
     if recipe.anchor:
-        summed.append(terms.Anchor(constant(recipe.anchor), problem.start))
+        summed.append(terms.Anchor(constant(recipe.anchor)))
     if recipe.dens_lambda:
         kernel = recipe.forces.kernel if isinstance(recipe.forces, UmapForces) else (1, 1)
         summed.append(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from embedlens.engine import EdgeSGD, Problem, optimize
-from embedlens.engine.starts import principal_start
+from embedlens.engine.starts import principal_start, stress_start
 from embedlens.errors import InputError
 from embedlens.neighbors import Neighbors, Searcher
 from embedlens.neighbors.copies import with_copies
@@ -180,7 +180,7 @@ class SharedInput:
     def _with_possible_start(self, recipe: Recipe, arrangement: Arrangement) -> Recipe:
         """A graph alone has no PCA, and a graph in pieces says nothing of where the pieces lie."""
         if self.space is None:
-            init = "spectral" if recipe.start.kind == "pca" else recipe.start.init
+            init = "spectral" if recipe.start.kind in ("pca", "mds") else recipe.start.init
             drawn_from = "start" if recipe.mid_near_ratio else recipe.mid_near_from
             return recipe.with_settings(init=init, mid_near_from=drawn_from)
         if recipe.start.kind == "spectral" and arrangement.components.any():
@@ -219,7 +219,8 @@ class SharedInput:
         if init == "spectral":
             return arrangement.spectral_start(count)
         assert self.cells.searcher is not None
-        return principal_start(self.cells.searcher.space.fast, count).take(order, axis=0)
+        from_features = principal_start if init == "pca" else stress_start
+        return from_features(self.cells.searcher.space.fast, count).take(order, axis=0)
 
     def _in_input_order(self, positions: np.ndarray, order: np.ndarray) -> np.ndarray:
         """Copies take the place of their first appearance."""

@@ -1,4 +1,4 @@
-"""A spring from each cell to a place of its own, as in DREAMS (Kury, Kobak and Damrich 2025)."""
+"""A spring from each cell to its place in the start, after DREAMS (Kury, Kobak and Damrich 2025)."""
 
 from dataclasses import dataclass
 
@@ -6,24 +6,42 @@ import numpy as np
 
 from embedlens.engine.problem import Force, Problem, Schedule
 
+_SMOOTHINGS = 3
+_LEAST_RADIUS = 10.0  # keeps the springs soft while the layout is still small
+
 
 @dataclass(frozen=True)
 class Anchor:
-    """Loss ½‖y − s × target‖², where s gives the target the layout's present size."""
+    """Loss ‖y − target‖² / 2R, where R is the layout's root mean square radius and the target is scaled to it.
+
+    The target is the start averaged over the graph. Neighbours are then pulled the same way, so the springs
+    arrange neighbourhoods without tearing them.
+    """
 
     weight: Schedule
-    target: np.ndarray
 
     def bind(self, problem: Problem) -> Force:
-        return _AnchorForce(problem.pad(self.target - self.target.mean(axis=0, dtype=np.float64)), problem.n)
+        target, attachments = problem.start, problem.attachments
+        for _ in range(_SMOOTHINGS):
+            target = (
+                0.2 * target
+                + 0.8 * (attachments.edges @ target) / np.maximum(attachments.mass, 1e-12)[:, None]
+            )
+        target = target - target.mean(axis=0, dtype=np.float64)
+        return AnchorForce(problem.pad(target / (_radius(target) or 1)), problem.n)
 
 
-class _AnchorForce(Force):
-    def __init__(self, target: np.ndarray, n: int) -> None:
-        self.unit_target, self.n = target / np.linalg.norm(target), n
+class AnchorForce(Force):
+    def __init__(self, unit_target: np.ndarray, n: int) -> None:
+        self.unit_target, self.n = unit_target, n
 
     def prepare(self, positions: np.ndarray, epoch: int) -> None:
-        self.size = np.linalg.norm(positions[: self.n])
+        self.radius = _radius(positions[: self.n])
 
     def add(self, start: int, stop: int, positions: np.ndarray, weight: float, forces: np.ndarray) -> None:
-        forces[start:stop] += weight * (self.size * self.unit_target[start:stop] - positions[start:stop])
+        stretch = self.radius * self.unit_target[start:stop] - positions[start:stop]
+        forces[start:stop] += weight / max(self.radius, _LEAST_RADIUS) * stretch
+
+
+def _radius(points: np.ndarray) -> float:
+    return float(np.linalg.norm(points) / np.sqrt(len(points)))

@@ -18,6 +18,7 @@ from embedlens.numerics.simd.arithmetic import (
     splat,
     total,
 )
+from embedlens.numerics.simd.distance import squared_distance
 from embedlens.numerics.simd.lanes import WIDTH, Lanes, keep_order
 from embedlens.numerics.simd.memory import (
     add_points,
@@ -51,6 +52,7 @@ __all__ = [
     "repeat_point",
     "scatter_add_points",
     "splat",
+    "squared_distance",
     "store",
     "store_points",
     "total",

@@ -14,6 +14,7 @@ from numpy.polynomial import Chebyshev, Polynomial
 from embedlens.numerics.simd.lanes import (
     FLOAT,
     INT,
+    STRICT,
     WIDTH,
     LanesType,
     lowering,
@@ -59,8 +60,8 @@ def _polynomial(builder: ir.IRBuilder, x: ir.Value, coefficients: Sequence[float
 def _exp2(builder: ir.IRBuilder, x: ir.Value, degree: int) -> ir.Value:
     """2**x for |x| ≤ 125: the whole part goes into the exponent's bits, the rest into a polynomial."""
     rounder = _filled(x, 1.5 * 2**_MANTISSA_BITS)  # adding it leaves round(x) in the lowest bits
-    shifted = builder.fadd(x, rounder)
-    rest = builder.fsub(x, builder.fsub(shifted, rounder))
+    shifted = builder.fadd(x, rounder, flags=STRICT)
+    rest = builder.fsub(x, builder.fsub(shifted, rounder, flags=STRICT), flags=STRICT)
     shift = _filled(x, _MANTISSA_BITS, INT)
     exponent = builder.shl(builder.bitcast(shifted, shift.type), shift)
     mantissa = builder.bitcast(_polynomial(builder, rest, _fit(np.exp2, -0.5, 0.5, degree)), shift.type)
@@ -139,7 +140,9 @@ def dot(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
 def total(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
     """The sum of one row's lanes."""
     while (half := x.type.count // 2) > 0:
-        x = builder.fadd(shuffle(builder, x, range(half)), shuffle(builder, x, range(half, 2 * half)))
+        x = builder.fadd(
+            shuffle(builder, x, range(half)), shuffle(builder, x, range(half, 2 * half)), flags=STRICT
+        )
     return builder.extract_element(x, INT(0))
 
 

@@ -9,6 +9,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 WIDTH = 16
 FLOAT, INT = ir.FloatType(), ir.IntType(32)
+STRICT = ("nsz",)  # any flag stops numba from adding its own, which would allow reordering and fusing
 
 Lanes = Any  # for annotations: the values exist only inside kernels
 
