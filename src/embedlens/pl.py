@@ -1,4 +1,4 @@
-"""Matplotlib figures of a comparison. Each function returns a Figure, with rasterised points and real text."""
+"""Matplotlib figures of a comparison. Each is a Figure with rasterised points and real text."""
 
 from typing import Any
 

@@ -133,7 +133,7 @@ class Explorer:
         codes = np.full(self.total, len(sides), np.uint8)
         for code, side in enumerate(sides):
             codes[side] = code
-        names = ["One side", "The other side"] if len(sides) == 2 else ["Cells of the finding"]
+        names = ["First side", "Second side"] if len(sides) == 2 else ["Cells of the finding"]
         categories = [
             {"name": name, "color": color, "count": len(side)}
             for name, color, side in zip(names, CATEGORY_COLORS, sides, strict=False)

@@ -74,8 +74,8 @@ class Anchors:
         distances = np.linalg.norm(points - thickest[self._owner], axis=1)
         nearness = np.exp(-(np.minimum(distances * _ANCHOR_GRID / 3, 20) ** 2))
         centers = self._means(points.T, nearness)
-        variances = self._means([((points - centers[self._owner]) ** 2).sum(axis=1)], nearness)
-        return np.hstack([centers, np.sqrt(2 * variances)])  # the radius of an even disc
+        spreads = self._means([np.linalg.norm(points - centers[self._owner], axis=1)], nearness)
+        return np.hstack([centers, 1.5 * spreads])  # the radius of an even disc
 
     def _means(self, columns: Iterable[np.ndarray], weights: np.ndarray) -> np.ndarray:
         sums = [np.bincount(self._owner, weights * values) for values in columns]

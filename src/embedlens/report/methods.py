@@ -24,9 +24,8 @@ def figure_caption(record: Record) -> str:
     titles, layouts = layout_titles(record), record.layouts.values()
     default = colorings(record)[0]
     coloring = f"position, {_lowered(default.title)}" if default.group == OTHER else default.title
-    parts = [
-        f"{_all(list(titles.values()))} of the same {len(record.reference.ids):,} cells, coloured by {coloring}."
-    ]
+    n = len(record.reference.ids)
+    parts = [f"{_all(list(titles.values()))} of the same {n:,} cells, coloured by {coloring}."]
     if any(len(layout.seeds) > 1 for layout in layouts):
         parts.append("The first seed is shown; scores are means over seeds, with their range.")
     for title, row in headline_rows(record, score_rows(record.scores.table)).items():
@@ -119,7 +118,8 @@ def _scoring(record: Record) -> str:
     text = f"Each layout was scored against {record.scored_against} by {_all(measures)}. "
     text += f"{sampling_note(record)} Pairs and triplets were the same for every layout and seed.".lstrip()
     if (pairs := record.options.get("pairs", "all")) != "all":
-        text += f" Distances were compared over {'a given list of pairs' if pairs == 'list' else f'pairs {pairs} labels'}."
+        chosen = "a given list of pairs" if pairs == "list" else f"pairs {pairs} labels"
+        text += f" Distances were compared over {chosen}."
     if record.options.get("conventions") == "published":
         text += " Overlap counted each cell as its own neighbour, and Pearson and EMD used squared distances."
     return text

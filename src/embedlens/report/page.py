@@ -7,6 +7,7 @@ from markupsafe import escape
 
 from embedlens.findings import KINDS
 from embedlens.findings.groups import MIN_CELLS
+from embedlens.findings.verdicts import QUESTIONS
 from embedlens.numerics.threads import use_threads
 from embedlens.report import charts, summaries
 from embedlens.report.colorings import FIDELITY, find
@@ -68,6 +69,7 @@ def _first_screen(record: Record, explorer: Explorer, rows: list[summaries.Score
             for title, row in summaries.headline_rows(record, rows).items()
         ],
         "verdicts": record.verdicts.to_dict("records"),
+        "questions": QUESTIONS,
         "findings": findings,
         "top_findings": sorted(findings, key=lambda finding: finding[1]["repeat"])[:TOP_FINDINGS],
         "kinds": KINDS,

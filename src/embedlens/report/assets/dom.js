@@ -23,7 +23,7 @@ const wholeFormat = new Intl.NumberFormat("en-US");
 const roughFormat = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
 
 export const whole = (count) => wholeFormat.format(count);
-export const rough = (value) => (Number.isInteger(value) ? whole(value) : roughFormat.format(value));
+export const rough = (value) => (Number.isInteger(value) ? wholeFormat : roughFormat).format(value).replace("-", "−");
 export const cellCount = (count) => `${whole(count)} ${count === 1 ? "cell" : "cells"}`;
 export const percent = (share) => (share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
 export const clamp = (value, low, high) => Math.min(high, Math.max(low, value));

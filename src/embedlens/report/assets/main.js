@@ -42,6 +42,7 @@ function update(change = {}) {
 function syncControls() {
   const { selection } = state;
   byId("coloring").value = data.colorings.indexOf(state.coloring);
+  byId("show-labels").disabled = !state.coloring.anchors;
   for (const input of all("[name=seed]")) input.checked = Number(input.value) === state.seed;
   for (const button of all("[data-finding]")) {
     button.setAttribute("aria-pressed", Number(button.dataset.finding) === selection?.finding);

@@ -1,7 +1,7 @@
 // What lies over a panel's dots: axes, group labels, and lines to a cell's true neighbours.
 import { clamp, rough, svg } from "./dom.js";
 
-export const GUTTER = 30; // room for the ticks and title of an axis
+export const GUTTER = 32; // room for the ticks and title of an axis
 const LABEL_HEIGHT = 13;
 const LABEL_LENGTH = 24;
 
@@ -19,7 +19,7 @@ function roundTicks(low, high) {
 function tickText(value) {
   const size = Math.abs(value);
   const isExtreme = size >= 1e6 || (size > 0 && size < 1e-3);
-  return (isExtreme ? value.toExponential(1) : rough(value)).replace("-", "−");
+  return isExtreme ? value.toExponential(1) : rough(value);
 }
 
 // One axis, drawn along the bottom. The vertical one is the same, turned a quarter.
@@ -33,10 +33,10 @@ function axisMark(panel, axis) {
   const text = (x, away, content) => svg("text", { x, y: edge + outward * away }, content);
   const group = svg(
     "g",
-    { class: "axis", "font-size": Math.min(10, side / 28), transform: axis ? `translate(0 ${side}) rotate(-90)` : "" },
+    { class: "axis", "font-size": Math.min(10, side / 29), transform: axis ? `translate(0 ${side}) rotate(-90)` : "" },
     svg("rect", { x: 0, y: axis ? 0 : edge, width: side, height: GUTTER }),
     svg("path", { d: `M${GUTTER} ${edge}H${side}` }),
-    text((side + GUTTER) / 2, 22, titles[axis]),
+    text((side + GUTTER) / 2, 25, titles[axis]),
   );
   for (const value of roundTicks(low, high)) {
     const x = GUTTER + ((value - low) / (high - low)) * (side - GUTTER);
@@ -74,7 +74,7 @@ export function labelMarks(panel, anchors, categories) {
   for (const group of groups) {
     const reach = ruler.measureText(group.name).width / 2 + 2;
     const [aside, above] = [group.reach + reach + 1, group.rise + rise + 1];
-    const places = [[0, 0], [0, -5], [0, 5], [0, -above], [0, above], [-aside, 0], [aside, 0]]
+    const places = [[0, 0], [0, -5], [0, 5], [0, -above], [0, above], [-aside, 0], [aside, 0], [reach, -above], [reach, above]]
       .map(([dx, dy]) => ({ x: clamp(group.x + dx, left + reach, side - reach), y: group.y + dy, reach, rise }))
       .filter((place) => place.y >= rise && place.y <= side - left - rise)
       .filter((place) => !labels.some((label) => overlap(place, label)));

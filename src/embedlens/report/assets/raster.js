@@ -26,7 +26,7 @@ function makeStamps(radius, stride) {
 export class Raster {
   constructor(canvas, side) {
     canvas.width = canvas.height = this.side = side;
-    this.context = canvas.getContext("2d");
+    this.context = canvas.getContext("2d", { willReadFrequently: true }); // stays in main memory
     this.stride = side + 2 * PAD;
     this.image = new ImageData(this.stride, this.stride);
     this.pixels = new Int32Array(this.image.data.buffer);

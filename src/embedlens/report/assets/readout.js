@@ -27,7 +27,8 @@ export function drawReadout(state) {
   const { cells, title, text } = selection;
   const count = cellCount(cells.length) + (data.drawn < data.total ? " of the sample" : "");
   const groupings = describingColorings(state).filter((each) => each.categories && !each.perLayout);
-  const detail = text ?? groupings.map((each) => makeUp(each, cells)).join(" · ");
+  const shares = [`${percent(cells.length / data.drawn)} of all`, ...groupings.map((each) => makeUp(each, cells))];
+  const detail = text ?? shares.join(" · ");
   byId("selected").replaceChildren(html("strong", {}, title ?? count), " ", detail);
 }
 

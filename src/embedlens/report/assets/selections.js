@@ -15,7 +15,7 @@ export function selectNeighbors(data, cell) {
   const row = cells ? cells.indexOf(cell) : cell;
   const neighbors = [...indices.subarray(row * k, (row + 1) * k)];
   const text = `and its ${k} nearest cells in the reference. Long lines are true neighbours that a layout has parted.`;
-  return { selection: { cells: [...neighbors, cell], cell, neighbors, title: data.ids[cell], text } };
+  return { selection: { cells: [...neighbors, cell], cell, neighbors, title: `Cell ${data.ids[cell]}`, text } };
 }
 
 export function selectGap(data, a, b) {

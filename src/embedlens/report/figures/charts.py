@@ -63,7 +63,7 @@ def rnx(record: Record) -> PaperFigure:
             rows["k"].to_numpy(float), rows["rnx"], color=color, linestyle="-" if at < 4 else "--", lw=1.4
         )
     axes.set(xscale="log", xlim=(1, curves["k"].max()), ylim=(min(0, curves["rnx"].min()), 1))
-    axes.set(xlabel="Neighbourhood size k", ylabel="True neighbours kept, above chance (R_NX)")
+    axes.set(xlabel="Neighbourhood size k", ylabel="Neighbours kept (R_NX)")
     axes.xaxis.set(major_formatter=StrMethodFormatter("{x:,.0f}"), minor_locator=NullLocator())
     add_legend(figure, list(axes.lines), list(titles.values()))
     return figure
@@ -124,7 +124,7 @@ def pca(record: Record) -> PaperFigure:
     scree.bar(numbers, spectrum.shares, color=[_BLUE if number <= 2 else GREY for number in numbers])
     scree.set(title="Explained variance", xlabel="Component", ylabel="Share of the reference’s variance")
     scree.set_xticks(numbers[(numbers == 1) | (numbers % 5 == 0) | (len(numbers) <= 10)])
-    scree.yaxis.set_major_formatter(PercentFormatter(1))
+    scree.yaxis.set_major_formatter(PercentFormatter(1, 0 if spectrum.shares[0] > 0.1 else 1))
     for (axis, weights), axes in zip(spectrum.loadings.items(), panels, strict=True):
         places = range(len(weights))
         axes.barh(places, weights, height=0.6, color=[_BLUE if weight > 0 else _ORANGE for weight in weights])

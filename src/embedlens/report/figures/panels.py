@@ -19,11 +19,11 @@ from embedlens.report.names import UNVERIFIED, is_pca, layout_titles
 from embedlens.report.summaries import ScoreRow, Spectrum, headline_rows, score_rows
 from embedlens.results import Record
 
-_PANEL = (2.35, 2.75)  # inches, with the title and scores
+_PANEL = (2.35, 3.05)  # inches, with the title and scores
 _LEGEND_ROWS = 14  # for each row of panels
 _LEGEND_ENTRIES = 120
 _LABEL_POINTS = 6
-_LETTER = 0.047  # the width of a label's letter, where the view is 2 wide
+_LETTER = 0.05  # the width of a label's letter, where the view is 2 wide
 _LINE = 0.095
 _MAX_LABELS = 30
 
@@ -78,7 +78,9 @@ def draw_panels(
         points = layout.coordinates[min(seed, len(layout.coordinates) - 1)][order]
         layer = layers[list(record.layouts).index(name) if coloring.per_layout else 0]
         view = draw_cells(axes, points, _colors(coloring, layer), size)
-        axes.set_title(titles[name] if layout.verified else f"{titles[name]}\n({UNVERIFIED})")
+        axes.set_title(titles[name], pad=21)  # above its scores
+        if not layout.verified:
+            axes.set_xlabel(UNVERIFIED, style="italic")
         if labels and coloring.group == ANNOTATIONS and coloring.is_categorical:
             _label_groups(axes, view.scaled(points), layer, coloring)
         if is_pca(layout) and (spectrum := Spectrum.of(record)):
@@ -113,7 +115,7 @@ def _label_groups(axes: Axes, scaled: np.ndarray, codes: np.ndarray, coloring: C
     """Largest group first: on a wide group, next to a small one, and left out where there is no room."""
     anchors = Anchors(codes, len(coloring.categories) - 1)
     taken: list[tuple[float, float, float]] = []
-    backing = {"boxstyle": "round,pad=0.12", "facecolor": "white", "linewidth": 0, "alpha": 0.7}
+    backing = {"boxstyle": "round,pad=0.12", "facecolor": "white", "linewidth": 0, "alpha": 0.6}
     for code, (x, y, radius) in zip(anchors.groups[:_MAX_LABELS], anchors.place(scaled), strict=False):
         name = coloring.categories[code].name
         reach = len(name) * _LETTER / 2
@@ -142,7 +144,7 @@ def _write_scores(axes: Axes, name: str, headlines: dict[str, ScoreRow]) -> None
         if score := row.scores.get(name):
             spread = f" ({score.least:.3f}–{score.most:.3f})" * (score.n_seeds > 1)
             lines.append(f"{title} {score.value:.2f}{spread}")
-    axes.set_title("\n".join(lines), loc="right", size=6, weight="normal", color=MUTED)
+    axes.text(0, 1.015, "\n".join(lines), transform=axes.transAxes, va="bottom", size=6.5, color=MUTED)
 
 
 def _add_key(figure: PaperFigure, panels: list[Axes], coloring: Coloring, n_rows: int) -> None:

@@ -54,11 +54,11 @@ class PaperFigure(Figure):
     has_fallback_fonts = False
 
     def savefig(self, fname: Any, **options: Any) -> None:  # type: ignore[override]
-        # Type 42 is what journals ask for, but it can hold only TrueType outlines, which CJK fonts often lack.
+        # Journals ask for Type 42, but it holds only TrueType outlines, which CJK fonts often lack.
         with matplotlib.rc_context(
             {"pdf.fonttype": 3 if self.has_fallback_fonts else 42, "svg.fonttype": "none"}
         ):
-            super().savefig(fname, **{"dpi": _DPI, **options})
+            super().savefig(fname, **{"dpi": _DPI, "bbox_inches": "tight", **options})
 
     def _repr_png_(self) -> bytes:
         self.savefig(stream := io.BytesIO(), format="png", dpi=110)
@@ -87,7 +87,7 @@ def grid(
     """`count` panels of `size` inches each, in even rows of at most `columns`."""
     rows = math.ceil(count / columns)
     columns = math.ceil(count / rows)
-    figure = PaperFigure((columns * size[0] + extra_width, rows * size[1]), layout="constrained")
+    figure = PaperFigure((columns * size[0] + extra_width, rows * size[1]), layout="compressed")
     places = figure.add_gridspec(rows, columns)
     return figure, [figure.add_subplot(places[np.unravel_index(at, (rows, columns))]) for at in range(count)]
 
