@@ -144,7 +144,8 @@ def test_count_tables(shared):
 def test_analysis_tables(shared):
     folder = shared / "files/layouts"
     pcs = io.read(folder / "10x_analysis_pca.csv")
-    assert_same(pcs, anndata.AnnData(pd.read_csv(pcs.paths[0], index_col=0, float_precision="round_trip")))
+    expected = pd.read_csv(pcs.paths[0], index_col=0, dtype=str).map(float)
+    assert_same(pcs, anndata.AnnData(expected))
     for name in ("10x_analysis_tsne.csv", "10x_analysis_umap.csv"):
         np.testing.assert_allclose(
             io.read_layout(folder / name, pcs)[0], pd.read_csv(folder / name, index_col=0)

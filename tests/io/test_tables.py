@@ -150,6 +150,11 @@ def test_a_sheet_whose_numbers_are_partly_text(tmp_path):
     assert_is_table(io.read(tmp_path / "a.xlsx"))
 
 
+def test_a_first_row_is_not_lost_for_its_name_or_its_gaps(read):
+    assert read("".join(f"sample_{name},0.{i},1.5\n" for i, name in enumerate("abcd"))).n_cells == 4
+    assert read(f"{HEAD}\nempty,,,,,blood\n{BODY}").n_cells == 25
+
+
 def test_numbers_as_column_names(read):
     dataset = read("sample,400,410,420\na,0.1,0.2,0.3\nb,0.4,0.5,0.6\nc,0.7,0.8,0.9\n")
     assert (list(dataset.var.index), list(dataset.ids)) == (["400", "410", "420"], list("abc"))

@@ -71,9 +71,9 @@ def read_fcs(path: Path, options: ReadOptions) -> Dataset:
             raise InputError(f"{path.name} has no channel {some(unknown)}. It has {some(names, 60)}.")
         is_marker = (names.isin(options.features) | channels.isin(options.features)).to_numpy()
     is_marker = is_marker & ~names.isin([find_column(names, name) for name in options.annotations]).to_numpy()
-    notes = [f"Left out the channels {some(names[~is_marker], 12)}; --features names those to use."] * (
-        not is_marker.all()
-    )
+    notes = []
+    if not is_marker.all():
+        notes.append(f"Left out the channels {some(names[~is_marker], 12)}; --features names those to use.")
     if {"spill", "spillover"} & set(fcs.text):
         notes.append(
             "The file holds a spillover matrix, which was not applied: export compensated values for that."

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from embedlens.errors import InputError
 from embedlens.io.columns import clean, is_annotation_name, is_id_name
@@ -37,34 +37,35 @@ def find_header(grid: Grid, ids: Container[str] = ()) -> Header:
     filled = [number for number, row in enumerate(rows) if not is_blank(row)]
     if not filled:
         raise InputError(f"{grid.name} holds no table: every line is empty.")
-    later = [rows[number] for number in filled[len(filled) // 2 :]]
-    width = commonest(map(len, later))
-    later = [row for row in later if len(row) == width]
-    numeric = _numeric_columns(later)
-    data = (
-        n
-        for n in filled
-        if _is_data(rows[n], width, numeric, ids) and not _has_numbers_as_names(rows[n], later)
-    )
+    typical = _typical_rows([rows[number] for number in filled])
+    width, numeric = len(typical[0]), _numeric_columns(typical)
+    data = (number for number in filled if _is_data(rows[number], typical, numeric, ids))
     first_data = next(data, None)
-    if first_data is None:
-        above = _above_text_data(rows, filled, width)
-    else:
-        above = [number for number in filled if number < first_data]
-    at = _best_names(rows, above, later)
-    start = at + 1 if at is not None else first_data if first_data is not None else filled[0]
-    described = []
-    while start < (first_data or 0) and (is_blank(rows[start]) or _describes_columns(rows[start], numeric)):
-        described += [rows[start]] * (not is_blank(rows[start]))
-        start += 1
-    sample = [row for row in rows[start:] if not is_blank(row)]
+    end = _end_of_names_in_text(rows, filled, width) if first_data is None else first_data
+    at = _best_names(rows, [number for number in filled if number < end], typical)
+    top = at if at is not None else filled[0] if first_data is None else first_data
+    between = (number for number in filled if top < number < (first_data or 0))
+    described = list(takewhile(lambda number: _describes_columns(rows[number], numeric), between))
+    start = top if at is None else max([at, *described]) + 1
+    sample = [rows[number] for number in filled if number >= start]
     if not sample:
         raise InputError(f"{grid.name} has a header but no rows of data.")
     names = [""] * width if at is None else _column_names(rows[at], sample, width)
-    skipped = sum(number < (start if at is None else at) for number in filled)
-    notes = (f"Skipped {skipped} line(s) above the table in {grid.name}.",) * bool(skipped)
-    sample, described = ([_at_width(row, len(names)) for row in part] for part in (sample, described))
-    return Header(names, ends[start - 1] if start else 0, sample, described, notes)
+    skipped = filled.index(top)
+    return Header(
+        names,
+        body_start=ends[start - 1] if start else 0,
+        sample=[_at_width(row, len(names)) for row in sample],
+        described=[_at_width(rows[number], len(names)) for number in described],
+        notes=(f"Skipped {skipped} line(s) above the table in {grid.name}.",) if skipped else (),
+    )
+
+
+def _typical_rows(rows: list[Row]) -> list[Row]:
+    """Rows that are surely data: of the later half, those of the commonest width."""
+    later = rows[len(rows) // 2 :]
+    width = commonest(map(len, later))
+    return [row for row in later if len(row) == width]
 
 
 def _head(grid: Grid) -> tuple[list[int], list[Row]]:
@@ -90,56 +91,45 @@ def _numeric_columns(rows: list[Row]) -> list[int]:
     return [at for at, texts in enumerate(columns) if are_numbers(texts) and not all(map(is_missing, texts))]
 
 
-def _is_data(row: Row, width: int, numeric: list[int], ids: Container[str]) -> bool:
-    if row[0].startswith("#") and not any(cell.strip() in ids for cell in row[:1]):
-        return False
+def _is_data(row: Row, typical: list[Row], numeric: list[int], ids: Container[str]) -> bool:
     if any(cell.strip() in ids and not cell.strip().isdigit() for cell in row[:_PROBED_COLUMNS]):
         return True
-    row = _at_width(row, width)
-    numbers = sum(
-        is_number_like(row[column]) or (is_missing(row[column]) and row[column] != "") for column in numeric
-    )
-    return numbers > 0 and 2 * numbers >= len(numeric) and not row[0].rstrip().endswith(":")
+    if row[0].startswith("#") or row[0].rstrip().endswith(":"):
+        return False
+    cells = [row[column] for column in numeric if column < len(row) and row[column].strip()]
+    n_numbers = sum(is_number_like(cell) or is_missing(cell) for cell in cells)
+    return n_numbers > 0 and 2 * n_numbers >= len(numeric) and not _has_numbers_as_names(row, typical)
 
 
-def _has_numbers_as_names(row: Row, later: list[Row]) -> bool:
+def _has_numbers_as_names(row: Row, typical: list[Row]) -> bool:
     """Columns numbered by pandas, or named by wavelength or year after a first column such as `sample`."""
-    if row in later:
-        return False
     numbers = [cell.strip() for cell in row if is_number_like(cell)]
-    words = [
-        (at, cell)
-        for at, cell in enumerate(row[: len(later[0])])
-        if cell.strip() and not is_number_like(cell)
-    ]
-    if len(set(numbers)) < len(numbers):
+    if row in typical or len(set(numbers)) < len(numbers):
         return False
-    if not row[0].strip() and all(other[0].strip() for other in later):
-        return True
-    if any(
-        (is_id_name(cell) or is_annotation_name(cell, digits=False))
-        and all(cell != other[at] for other in later)
-        for at, cell in words
-    ):
-        return True
-    counts_up = len(numbers) > 1 and numbers == [str(number) for number in range(len(numbers))]
-    return counts_up and (
-        len(numbers) > 3 or not all(cell.strip().isdigit() for other in later for cell in other)
-    )
+    for at, cell in enumerate(row[: len(typical[0])]):
+        is_title = (cell.strip() or at == 0) and not is_number_like(cell) and _is_title(cell)
+        if is_title and not any(_is_title(other[at]) for other in typical):
+            return True
+    if len(numbers) < 2 or numbers != [str(number) for number in range(len(numbers))]:
+        return False
+    return len(numbers) > 3 or not all(cell.strip().isdigit() for other in typical for cell in other)
 
 
-def _above_text_data(rows: list[Row], filled: list[int], width: int) -> list[int]:
+def _is_title(cell: str) -> bool:
+    return is_id_name(cell) or is_annotation_name(cell, digits=False)
+
+
+def _end_of_names_in_text(rows: list[Row], filled: list[int], width: int) -> int:
     """With no numbers or ids to go by, data starts at the first value that its column repeats."""
     full = [number for number in filled if len(rows[number]) == width]
     counts = Counter((at, cell) for number in full for at, cell in enumerate(rows[number]) if cell.strip())
     repeating = (n for n in full if any(counts[at, cell] > 1 for at, cell in enumerate(rows[n])))
-    end = next(repeating, min(len(rows), filled[0] + 5))
-    return [number for number in filled if number < end]
+    return next(repeating, filled[0] + 5)
 
 
-def _best_names(rows: list[Row], above: list[int], later: list[Row]) -> int | None:
+def _best_names(rows: list[Row], above: list[int], typical: list[Row]) -> int | None:
     """The row that names the most columns. Of equals: one below a blank line, then the first."""
-    used = sum(any(map(str.strip, texts)) for texts in zip(*later, strict=True))
+    used = sum(any(map(str.strip, texts)) for texts in zip(*typical, strict=True))
     blocks = dict.fromkeys(above, 0)
     for previous, number in pairwise(above):
         is_preamble = rows[previous][0].startswith(("#", "!")) or rows[previous][0].rstrip().endswith(":")
@@ -147,9 +137,9 @@ def _best_names(rows: list[Row], above: list[int], later: list[Row]) -> int | No
 
     def named(number: int) -> int:
         row = _uncommented(rows[number])
-        is_too_long = row is not rows[number] and len(row) > len(later[0])
+        is_too_long = row is not rows[number] and len(row) > len(typical[0])
         lacks_id_name = (
-            not row or not row[0].strip() or (len(row) == len(later[0]) - 1 and number == above[-1])
+            not row or not row[0].strip() or (len(row) == len(typical[0]) - 1 and number == above[-1])
         )
         return 0 if is_too_long else min(used, len({cell.strip() for cell in row} - {""}) + lacks_id_name)
 
@@ -171,7 +161,8 @@ def _uncommented(row: Row) -> Row:
 def _describes_columns(row: Row, numeric: list[int]) -> bool:
     cells = [cell.strip() for cell in row if cell.strip()]
     are_units = 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells) > len(cells)
-    return are_units or (len(numeric) >= 3 and not any(map(is_number_like, cells)) and len(cells) > 1)
+    words = [row[column] for column in numeric if column < len(row) and not is_missing(row[column])]
+    return are_units or (len(words) >= 3 and not any(map(is_number_like, words)))
 
 
 def _column_names(row: Row, sample: list[Row], width: int) -> list[str]:

@@ -42,10 +42,9 @@ class StoredMatrix:
 
     @cached_property
     def whole(self) -> Any:
-        advice = "Save it by rows, which is read in pieces: adata.X = adata.X.tocsr(). " * (
-            self.layout == "csc"
-        )
-        require_memory(2 * self.nbytes, f"{self.key} in {self.path.name}", advice + "Use fewer cells.")
+        by_rows = "Save it by rows, which is read in pieces: adata.X = adata.X.tocsr()."
+        advice = by_rows if self.layout == "csc" else "Use fewer cells."
+        require_memory(2 * self.nbytes, f"{self.key} in {self.path.name}", advice)
         if self.layout != "csc":
             return self.rows([(0, self.shape[0])])
         with self._node() as node:

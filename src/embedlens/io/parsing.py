@@ -97,8 +97,9 @@ def _without_totals(grid: Grid, header: Header) -> Grid:
     if not tail:
         return grid
     end, row = tail[-1]
-    word = next((cell.strip() for cell in row if _TOTALS.fullmatch(cell.strip())), None)
-    if word is None or sum(word in other for other in header.sample if other[: len(row)] != row) > 0:
+    word = next(filter(None, map(str.strip, row)))
+    is_usual = any(word in other for other in header.sample if other[: len(row)] != row)
+    if is_usual or not _TOTALS.fullmatch(word):
         return grid
     note = f"Left out the last row of {grid.name}, {word!r}."
     return replace(grid, lines=grid.lines[: end - 1], notes=(*grid.notes, note))

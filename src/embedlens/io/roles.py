@@ -31,11 +31,8 @@ def id_column(table: Table, options: ReadOptions) -> int | None:
 def _claim_to_ids(table: Table, at: int) -> tuple[bool, ...]:
     """The evidence, strongest first; empty if the column cannot hold ids."""
     name, values = table.names[at], table.column(at)
-    if columns.holds_containers(values):
-        return ()
-    if values.dtype.kind != "O" and not (
-        values.dtype.kind in "iuf" and are_whole(values.dropna().to_numpy())
-    ):
+    is_whole = values.dtype.kind in "iuf" and are_whole(values.dropna().to_numpy())
+    if not (is_whole or values.dtype.kind == "O") or columns.holds_containers(values):
         return ()
     sample = columns.as_text(values[:: max(1, len(values) // 2000)])
     is_text = not all(str(value).isdigit() for value in sample)
@@ -66,9 +63,8 @@ def feature_columns(
         }
     else:
         asked = {columns.find_column(table.names, name) for name in options.annotations}
-        left_out = {at for at in candidates if table.names[at] in asked} | _named_annotations(
-            table, candidates
-        )
+        left_out = {at for at in candidates if table.names[at] in asked}
+        left_out |= _named_annotations(table, candidates)
         if by_values:
             left_out |= _unnamed_annotations(table, [at for at in candidates if at not in left_out])
     features = [at for at in candidates if at not in left_out]

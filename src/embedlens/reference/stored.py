@@ -108,9 +108,9 @@ def describe(stored: Stored, dataset: Dataset) -> str:
 
 def other_representations(dataset: Dataset, used: str | None) -> tuple[str, ...]:
     wide = [key for key, value in dataset.obsm.items() if getattr(value, "shape", (0,))[1:] > (3,)]
-    others = [key for key in wide if key != used] + ["X"] * (
-        used not in (None, "X") and dataset.X is not None
-    )
+    others = [key for key in wide if key != used]
+    if used not in (None, "X") and dataset.X is not None:
+        others.append("X")
     return (f"The data also holds {some(others, 10)}; --use-rep picks one.",) * bool(others)
 
 
