@@ -93,7 +93,7 @@ class Explorer:
 
     def _coloring(self, coloring: Coloring, scaled: list[list[np.ndarray]]) -> dict[str, Any]:
         layers = coloring.layers(self.rows)
-        repeats = "Colours repeat. Click a group to see it alone." * coloring.repeats_colors
+        repeats = "Colours repeat: click to isolate." * coloring.repeats_colors
         common = {"title": coloring.title, "note": coloring.note or repeats, "perLayout": coloring.per_layout}
         common["plain"] = coloring.group == OTHER
         if not coloring.is_categorical:
@@ -109,7 +109,7 @@ class Explorer:
     def _neighbors(self) -> dict[str, Any]:
         indices = self.record.graph.indices.take(self.rows if self.probes is None else self.probes, axis=0)
         cells = None if self.probes is None else pack_indices(self._place[self.probes])
-        return {"cells": cells, "indices": pack_indices(self._place[indices]), "k": indices.shape[1]}
+        return {"cells": cells, "indices": pack_indices(np.sort(self._place[indices])), "k": indices.shape[1]}
 
     def _sides(self, at: int) -> list[np.ndarray]:
         findings = self.record.findings

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-_LEVEL = 1  # higher levels cost several times as long and gain under a tenth on these arrays
-_COORDINATE_CODES = 32767
+_LAST_CODE = 32767
+_FINEST_STEP = 1e-4  # a seventieth of a pixel in a panel's first view; finer would only add to the file
 
 
 def pack_json(value: Any) -> dict[str, str]:
@@ -29,8 +29,8 @@ def pack_indices(indices: np.ndarray) -> dict[str, str]:
 def pack_positions(scaled: np.ndarray) -> dict[str, Any]:
     """Sixteen bits of arcsinh: even steps within the view, and room for outliers however far."""
     extent = max(1.0, float(np.abs(scaled).max()))
-    step = float(np.arcsinh(extent)) / _COORDINATE_CODES
-    codes = np.rint(np.arcsinh(scaled) / step).clip(-_COORDINATE_CODES, _COORDINATE_CODES).astype(np.int16)
+    step = max(_FINEST_STEP, float(np.arcsinh(extent)) / _LAST_CODE)
+    codes = np.rint(np.arcsinh(scaled) / step).astype(np.int16)
     return {"codes": pack_array(codes), "step": step, "extent": extent}
 
 
@@ -61,4 +61,6 @@ def pack_values(values: np.ndarray) -> dict[str, Any]:
 
 
 def _packed(raw: bytes, kind: str) -> dict[str, str]:
-    return {"packed": base64.b64encode(zlib.compress(raw, _LEVEL)).decode(), "type": kind}
+    # Shuffled numbers have no repeats to search for, and counting runs alone is both quicker and tighter.
+    deflate = zlib.compressobj(1, strategy=zlib.Z_DEFAULT_STRATEGY if kind == "json" else zlib.Z_RLE)
+    return {"packed": base64.b64encode(deflate.compress(raw) + deflate.flush()).decode(), "type": kind}

@@ -7,10 +7,10 @@ export const layerOf = (coloring, layout) => coloring.layers[coloring.perLayout 
 // "#rrggbb" as an opaque pixel of an ImageData.
 export function pixelOf(color) {
   const rgb = parseInt(color.slice(1), 16);
-  return (0xff000000 | ((rgb & 0xff) << 16) | (rgb & 0xff00) | (rgb >> 16)) >>> 0;
+  return 0xff000000 | ((rgb & 0xff) << 16) | (rgb & 0xff00) | (rgb >> 16);
 }
 
-export const valueAt = (coloring, layout, cell) => coloring.levels[layerOf(coloring, layout)[cell]] ?? NaN;
+const valueAt = (coloring, layout, cell) => coloring.levels[layerOf(coloring, layout)[cell]] ?? NaN;
 
 export function textAt(coloring, layout, cell) {
   if (coloring.categories) return coloring.categories[layerOf(coloring, layout)[cell]].name;
@@ -21,20 +21,20 @@ export function textAt(coloring, layout, cell) {
 
 // A pixel for each code. Zero stands for a cell that stays grey, behind the others.
 export function paletteOf(coloring, ramp) {
-  if (coloring.categories) return Uint32Array.from(coloring.categories, ({ color }) => (color ? pixelOf(color) : 0));
+  if (coloring.categories) return Int32Array.from(coloring.categories, ({ color }) => (color ? pixelOf(color) : 0));
   const { levels, low, high } = coloring;
   const pixels = ramp.map(pixelOf);
-  const palette = new Uint32Array(levels.length + 1);
+  const palette = new Int32Array(levels.length + 1);
   levels.forEach((value, code) => {
     palette[code] = pixels[Math.round(clamp((value - low) / (high - low), 0, 1) * (pixels.length - 1))];
   });
   return palette;
 }
 
-export function countCategories(coloring, cells) {
-  const counts = new Uint32Array(coloring.categories.length);
-  const codes = coloring.layers[0];
-  for (const cell of cells) counts[codes[cell]]++;
+export function countCodes(coloring, cells, layout = 0) {
+  const counts = new Uint32Array(coloring.categories?.length ?? coloring.levels.length + 1);
+  const codes = layerOf(coloring, layout);
+  for (let i = 0; i < cells.length; i++) counts[codes[cells[i]]]++;
   return counts;
 }
 
@@ -47,13 +47,12 @@ export function cellsIn(coloring, wantedCodes) {
 }
 
 export function meanValue(coloring, layout, cells) {
+  const counts = countCodes(coloring, cells, layout);
   let sum = 0;
   let count = 0;
-  for (const cell of cells) {
-    const value = valueAt(coloring, layout, cell);
-    if (Number.isNaN(value)) continue;
-    sum += value;
-    count++;
-  }
+  coloring.levels.forEach((value, code) => {
+    sum += value * counts[code];
+    count += counts[code];
+  });
   return sum / count;
 }

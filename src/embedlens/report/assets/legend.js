@@ -1,5 +1,5 @@
 // The key to the colours. With cells selected, it also shows their make-up.
-import { countCategories } from "./colors.js";
+import { countCodes } from "./colors.js";
 import { byId, html, rough, swatch, whole } from "./dom.js";
 
 const FILTER_FROM = 14; // categories
@@ -11,7 +11,7 @@ function scaleKey({ low, high, clipped }, ramp) {
 }
 
 function categoryRows({ coloring, selection }, isolate) {
-  const counts = selection && !selection.groups && !coloring.perLayout && countCategories(coloring, selection.cells);
+  const counts = selection && !selection.groups && !coloring.perLayout && countCodes(coloring, selection.cells);
   const filter = byId("filter").value.toLowerCase();
   const codes = [...coloring.categories.keys()].filter((code) => {
     const { name, count } = coloring.categories[code];

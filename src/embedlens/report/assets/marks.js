@@ -68,7 +68,7 @@ export function labelMarks(panel, anchors, categories) {
       return { name: shortened(categories[code].name), x, y, reach: radius, rise: radius };
     })
     .filter(({ x, y }) => x >= left && x <= side && y >= 0 && y <= side - left)
-    .slice(0, (side / 55) ** 2);
+    .slice(0, (side / 42) ** 2);
   const small = groups.filter((group) => group.rise < LABEL_HEIGHT);
   const labels = [];
   for (const group of groups) {

@@ -5,7 +5,7 @@ import { all, cellCount, clamp } from "./dom.js";
 import { GUTTER, axisMarks, labelMarks, neighborMarks, ringMark } from "./marks.js";
 import { Raster } from "./raster.js";
 
-const MAX_ZOOM = 200;
+const MAX_ZOOM = 100;
 
 // Dots shrink as their number grows: 3.4 pixels for 150 cells, 0.6 for 100,000.
 const dotRadius = (count) => clamp(14 / count ** 0.28, 0.55, 4);
@@ -93,7 +93,7 @@ export class Panel {
     if (this.raster?.side !== pixels) this.raster = new Raster(this.plot.querySelector("canvas"), pixels);
 
     const style = getComputedStyle(this.plot);
-    const [paper, muted] = ["--card", "--dot"].map((name) => pixelOf(style.getPropertyValue(name).trim()));
+    const [paper, muted, faint] = ["--card", "--dot", "--faint"].map((name) => pixelOf(style.getPropertyValue(name).trim()));
     const { scale, originX, originY } = this.transform;
     const codes = layerOf(coloring, this.index);
     const growth = density * Math.sqrt(this.side / 300) * clamp(this.view.zoom, 1, 30) ** 0.4;
@@ -109,7 +109,7 @@ export class Panel {
     this.raster.clear(paper);
     this.raster.dots({ ...dots, palette: palette.map((color) => (selection || !color ? muted : 0)) });
     if (selection) {
-      const shown = palette.map((color) => color || pixelOf(style.getPropertyValue("--faint").trim()));
+      const shown = palette.map((color) => color || faint);
       const larger = Math.max(radius, Math.min(2.2, 0.6 * dotRadius(selection.cells.length)));
       this.raster.dots({ ...dots, cells: selection.cells, palette: shown, radius: growth * larger });
     } else {

@@ -37,7 +37,9 @@ export function cellsInside(positions, outline) {
     const y = positions[2 * cell + 1];
     if (y < bottom || y > top) continue;
     let inside = false;
-    for (const { x0, y0, y1, slope } of bands[bandOf(y)]) {
+    const edges = bands[bandOf(y)];
+    for (let i = 0; i < edges.length; i++) {
+      const { x0, y0, y1, slope } = edges[i];
       if (y0 > y !== y1 > y && x < x0 + (y - y0) * slope) inside = !inside;
     }
     if (inside) cells.push(cell);

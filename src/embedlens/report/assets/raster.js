@@ -4,6 +4,7 @@ import { clamp } from "./dom.js";
 const MAX_RADIUS = 12;
 const PAD = 2 * MAX_RADIUS + 4; // a margin around the picture, so that no pixel needs a bounds check
 const PHASES = 4; // dots are placed to a quarter of a pixel
+const MAX_DEPTH = 2; // dots drawn on any one pixel
 const OPACITY = 0.9;
 
 // For each position within a pixel: offset and opacity (of 256), in turn, of each pixel that a dot covers.
@@ -23,6 +24,21 @@ function makeStamps(radius, stride) {
   });
 }
 
+function blend(pixels, center, stamp, color) {
+  // Red and blue are mixed in one multiplication, since eight empty bits lie between them.
+  const redBlue = color & 0xff00ff;
+  const green = color & 0xff00;
+  for (let i = 0; i < stamp.length; i += 2) {
+    const under = pixels[center + stamp[i]];
+    const alpha = stamp[i + 1];
+    const rest = 256 - alpha;
+    pixels[center + stamp[i]] =
+      0xff000000 |
+      (((Math.imul(redBlue, alpha) + Math.imul(under & 0xff00ff, rest)) >>> 8) & 0xff00ff) |
+      (((green * alpha + (under & 0xff00) * rest) >>> 8) & 0xff00);
+  }
+}
+
 export class Raster {
   constructor(canvas, side) {
     canvas.width = canvas.height = this.side = side;
@@ -30,6 +46,7 @@ export class Raster {
     this.stride = side + 2 * PAD;
     this.image = new ImageData(this.stride, this.stride);
     this.pixels = new Int32Array(this.image.data.buffer);
+    this.depths = new Uint8Array(this.pixels.length);
   }
 
   clear(pixel) {
@@ -38,32 +55,28 @@ export class Raster {
 
   // Draws `cells` (all of them if null) at origin + scale × position, skipping those whose colour is zero.
   dots({ positions, cells, codes, palette, radius, scale, originX, originY }) {
-    const { pixels, stride, side } = this;
-    const stamps = makeStamps(Math.min(radius, MAX_RADIUS), stride);
+    const { stride, side, depths } = this;
     const low = PAD - MAX_RADIUS;
     const high = PAD + side + MAX_RADIUS;
-    const count = cells ? cells.length : codes.length;
-    for (let i = 0; i < count; i++) {
+    // From the top down, list the dots that can be seen: in a crowd, most lie under others on their pixel.
+    const seen = new Int32Array(3 * Math.min(codes.length, MAX_DEPTH * depths.length));
+    let filled = 0;
+    depths.fill(0);
+    for (let i = (cells ?? codes).length - 1; i >= 0; i--) {
       const cell = cells ? cells[i] : i;
       const color = palette[codes[cell]];
       const x = PAD + originX + scale * positions[2 * cell];
       const y = PAD + originY - scale * positions[2 * cell + 1];
       if (color === 0 || x < low || x >= high || y < low || y >= high) continue;
       const center = (y | 0) * stride + (x | 0);
-      const stamp = stamps[((y * PHASES) & (PHASES - 1)) * PHASES + ((x * PHASES) & (PHASES - 1))];
-      const redBlue = color & 0xff00ff;
-      const green = color & 0xff00;
-      for (let j = 0; j < stamp.length; j += 2) {
-        const under = pixels[center + stamp[j]];
-        const alpha = stamp[j + 1];
-        const rest = 256 - alpha;
-        // Red and blue are mixed in one multiplication, since eight empty bits lie between them.
-        pixels[center + stamp[j]] =
-          0xff000000 |
-          (((Math.imul(redBlue, alpha) + Math.imul(under & 0xff00ff, rest)) >>> 8) & 0xff00ff) |
-          (((green * alpha + (under & 0xff00) * rest) >>> 8) & 0xff00);
-      }
+      if (depths[center] === MAX_DEPTH) continue;
+      depths[center]++;
+      seen[filled++] = center;
+      seen[filled++] = ((y * PHASES) & (PHASES - 1)) * PHASES + ((x * PHASES) & (PHASES - 1));
+      seen[filled++] = color;
     }
+    const stamps = makeStamps(Math.min(radius, MAX_RADIUS), stride);
+    for (let i = filled - 3; i >= 0; i -= 3) blend(this.pixels, seen[i], stamps[seen[i + 1]], seen[i + 2]);
   }
 
   show() {

@@ -1,5 +1,5 @@
 // Words about the cell under the pointer and about the selection.
-import { countCategories, textAt } from "./colors.js";
+import { countCodes, textAt } from "./colors.js";
 import { byId, cellCount, download, html, percent } from "./dom.js";
 
 const LARGEST_SHARES = 3;
@@ -11,7 +11,7 @@ function describingColorings({ data, coloring }) {
 }
 
 function makeUp(coloring, cells) {
-  const counts = countCategories(coloring, cells);
+  const counts = countCodes(coloring, cells);
   const codes = [...counts.keys()].filter((code) => counts[code]).sort((a, b) => counts[b] - counts[a]);
   const shares = codes
     .slice(0, LARGEST_SHARES)

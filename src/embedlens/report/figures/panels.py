@@ -95,7 +95,8 @@ def draw_cells(axes: Axes, points: np.ndarray, colors: np.ndarray, size: float |
     view = View.of(points)
     order = np.argsort(~(colors == to_rgba_array(GREY)).all(axis=1), kind="stable")
     diameter = size or float(np.clip(15 / len(points) ** 0.28, 0.35, 4.5))
-    axes.scatter(*points[order].T, s=diameter**2, c=colors[order], linewidths=0, alpha=0.9, rasterized=True)
+    x, y = points[order].T
+    axes.scatter(x, y, s=diameter**2, c=colors[order], linewidths=0, alpha=0.9, rasterized=True)
     (left, bottom), (right, top) = view.center - view.half, view.center + view.half
     axes.set(xlim=(left, right), ylim=(bottom, top), xticks=[], yticks=[], aspect="equal")
     axes.spines[:].set(visible=True, color=GREY)
@@ -156,7 +157,7 @@ def _add_key(figure: PaperFigure, panels: list[Axes], coloring: Coloring, n_rows
         extend = "max" if is_clipped else "neither"
         bar = figure.colorbar(scale, ax=panels, shrink=0.6 / n_rows, aspect=14, pad=0.015, extend=extend)
         bar.set_label(coloring.title)
-        bar.outline.set_visible(False)  # type: ignore[operator]
+        bar.outline.set_visible(False)
         figure.set_figwidth(figure.get_figwidth() + 0.9)
         return
     present = [each for each in coloring.categories if each.count]

@@ -7,7 +7,6 @@ from functools import cache, wraps
 from typing import Any, ParamSpec
 
 import matplotlib
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
@@ -53,7 +52,7 @@ class PaperFigure(Figure):
 
     has_fallback_fonts = False
 
-    def savefig(self, fname: Any, **options: Any) -> None:  # type: ignore[override]
+    def savefig(self, fname: Any, **options: Any) -> None:
         # Journals ask for Type 42, but it holds only TrueType outlines, which CJK fonts often lack.
         with matplotlib.rc_context(
             {"pdf.fonttype": 3 if self.has_fallback_fonts else 42, "svg.fonttype": "none"}
@@ -89,7 +88,7 @@ def grid(
     columns = math.ceil(count / rows)
     figure = PaperFigure((columns * size[0] + extra_width, rows * size[1]), layout="compressed")
     places = figure.add_gridspec(rows, columns)
-    return figure, [figure.add_subplot(places[np.unravel_index(at, (rows, columns))]) for at in range(count)]
+    return figure, [figure.add_subplot(places[at]) for at in range(count)]
 
 
 def add_legend(figure: Figure, handles: list[Any], names: list[str], **options: Any) -> None:
