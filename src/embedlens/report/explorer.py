@@ -56,6 +56,7 @@ class Explorer:
             "labels": self.labels,
             "batch": self.batch,
             "ramp": RAMP,
+            "sideColors": CATEGORY_COLORS[:2],
             "neighbors": self._neighbors(),
             "findings": parallel_map(self._finding, range(min(MAX_FINDINGS, len(record.findings.table)))),
             "gaps": self._gaps(),

@@ -160,8 +160,8 @@ class Spectrum:
     def axis_titles(self) -> list[str]:
         titles = []
         for axis, share in enumerate([*self.shares, 0.0][:2]):
-            title = f"PC{axis + 1}: {share:.1%} of reference variance"
+            title = f"PC{axis + 1}: {share:.1%} of reference"
             if self.of_features is not None and axis < len(self.of_features):
-                title += f", {self.of_features[axis]:.1%} of features’"
-            titles.append(title)
+                title += f", {self.of_features[axis]:.1%} of feature"
+            titles.append(f"{title} variance")
         return titles

@@ -19,9 +19,15 @@ export function textAt(coloring, layout, cell) {
   return coloring.perLayout ? value.toFixed(2) : rough(value);
 }
 
+// Two groups that are being told apart get the two most distinct colours, whatever their own are.
+export function categoriesOf({ coloring, selection, data }) {
+  const pair = selection?.title && selection.groups?.length === 2 ? selection.groups : [];
+  return coloring.categories?.map((each, code) => ({ ...each, color: data.sideColors[pair.indexOf(code)] ?? each.color }));
+}
+
 // A pixel for each code. Zero stands for a cell that stays grey, behind the others.
-export function paletteOf(coloring, ramp) {
-  if (coloring.categories) return Int32Array.from(coloring.categories, ({ color }) => (color ? pixelOf(color) : 0));
+export function paletteOf({ coloring, categories, data: { ramp } }) {
+  if (categories) return Int32Array.from(categories, ({ color }) => (color ? pixelOf(color) : 0));
   const { levels, low, high } = coloring;
   const pixels = ramp.map(pixelOf);
   const palette = new Int32Array(levels.length + 1);

@@ -10,24 +10,24 @@ function scaleKey({ low, high, clipped }, ramp) {
   return [bar, html("div", { class: "ramp-ends" }, ...ends)];
 }
 
-function categoryRows({ coloring, selection }, isolate) {
+function categoryRows({ coloring, categories, selection }, isolate) {
   const counts = selection && !selection.groups && !coloring.perLayout && countCodes(coloring, selection.cells);
   const filter = byId("filter").value.toLowerCase();
-  const codes = [...coloring.categories.keys()].filter((code) => {
-    const { name, count } = coloring.categories[code];
+  const codes = [...categories.keys()].filter((code) => {
+    const { name, count } = categories[code];
     return count > 0 && name.toLowerCase().includes(filter);
   });
   if (counts) codes.sort((a, b) => counts[b] - counts[a]);
 
   return codes.map((code) => {
-    const { name, color, count } = coloring.categories[code];
+    const { name, color, count } = categories[code];
     const parts = [swatch(color ?? "var(--dot)"), html("span", { class: "name" }, name)];
     if (coloring.perLayout) return html("div", { class: "entry" }, ...parts);
     const isIsolated = selection?.groups?.includes(code) ?? false;
     const isAbsent = counts ? counts[code] === 0 : Boolean(selection) && !isIsolated;
     const row = html(
       "button",
-      { class: isAbsent ? "entry absent" : "entry", title: name, "aria-pressed": isIsolated, "data-code": code },
+      { class: isAbsent ? "entry absent" : "entry", "aria-pressed": isIsolated, "data-code": code },
       ...parts,
       html("span", { class: "count" }, whole(counts ? counts[code] : count)),
     );

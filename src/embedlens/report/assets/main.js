@@ -1,5 +1,5 @@
 // Holds the page's state, and ties the controls, the panels and the legend to it.
-import { paletteOf } from "./colors.js";
+import { categoriesOf, paletteOf } from "./colors.js";
 import { loadData } from "./data.js";
 import { all, byId } from "./dom.js";
 import { listen } from "./gestures.js";
@@ -29,7 +29,8 @@ function update(change = {}) {
   }
   Object.assign(state, change);
   if (data.colorings.includes(state.coloring)) state.chosenColoring = state.coloring;
-  state.palette = paletteOf(state.coloring, data.ramp);
+  state.categories = categoriesOf(state);
+  state.palette = paletteOf(state);
   for (const panel of panels) {
     panel.draw();
     panel.showSelectionScores();
@@ -74,7 +75,6 @@ function pickGap() {
 
 function showInPanels(change) {
   update(change);
-  byId("readout").scrollIntoView({ block: "nearest" });
   byId("layouts").scrollIntoView({ block: "nearest" });
 }
 

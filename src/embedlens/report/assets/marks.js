@@ -50,7 +50,8 @@ export const axisMarks = (panel) => (panel.layout.axes ? [axisMark(panel, 0), ax
 
 function shortened(name) {
   const letters = [...name];
-  return letters.length > LABEL_LENGTH ? `${letters.slice(0, LABEL_LENGTH - 1).join("")}…` : name;
+  if (letters.length <= LABEL_LENGTH) return name;
+  return [...letters.slice(0, LABEL_LENGTH - 9), "…", ...letters.slice(-8)].join(""); // subtypes differ at the end
 }
 
 const overlap = (a, b) => Math.abs(a.x - b.x) < a.reach + b.reach && Math.abs(a.y - b.y) < a.rise + b.rise;
@@ -67,11 +68,11 @@ export function labelMarks(panel, anchors, categories) {
       const radius = 2 + spread * panel.transform.scale;
       return { name: shortened(categories[code].name), x, y, reach: radius, rise: radius };
     })
-    .filter(({ x, y }) => x >= left && x <= side && y >= 0 && y <= side - left)
-    .slice(0, (side / 42) ** 2);
+    .filter(({ x, y }) => x >= left && x <= side && y >= 0 && y <= side - left);
   const small = groups.filter((group) => group.rise < LABEL_HEIGHT);
   const labels = [];
   for (const group of groups) {
+    if (labels.length > (side / 48) ** 2) break;
     const reach = ruler.measureText(group.name).width / 2 + 2;
     const [aside, above] = [group.reach + reach + 1, group.rise + rise + 1];
     const places = [[0, 0], [0, -5], [0, 5], [0, -above], [0, above], [-aside, 0], [aside, 0], [reach, -above], [reach, above]]
@@ -79,9 +80,18 @@ export function labelMarks(panel, anchors, categories) {
       .filter((place) => place.y >= rise && place.y <= side - left - rise)
       .filter((place) => !labels.some((label) => overlap(place, label)));
     const place = places.find((each) => !small.some((other) => overlap(each, other)));
-    if (place) labels.push({ ...place, name: group.name });
+    if (place) labels.push({ ...place, group });
   }
-  return labels.map(({ x, y, name }) => svg("text", { class: "group-label", x, y }, name));
+  const texts = labels.map(({ x, y, group }) => svg("text", { class: "group-label", x, y }, group.name));
+  return [svg("path", { class: "leaders", d: labels.map(leader).join("") }), ...texts];
+}
+
+// From the edge of a label that sits beside its group, to just short of the group's centre.
+function leader({ x, y, reach, rise, group }) {
+  const [fromX, fromY] = [clamp(group.x, x - reach, x + reach), clamp(group.y, y - rise, y + rise)];
+  const length = Math.hypot(group.x - fromX, group.y - fromY);
+  const share = 1 - 3 / length;
+  return length < 5 ? "" : `M${fromX} ${fromY}l${share * (group.x - fromX)} ${share * (group.y - fromY)}`;
 }
 
 export function ringMark(panel, cell) {
