@@ -100,3 +100,8 @@ def test_on_the_swiss_roll_unrolling_leads_by_geodesics_and_pca_globally():
     table = verdicts(scored(X, {"pca": pca(X, 2).scores, "unrolled": unrolled})).set_index("question")
     assert table.leader["geodesic"] == "unrolled"
     assert table.leader["global"] == "pca"
+
+
+def test_on_kang_tsne_leads_locally_and_pca_globally(shared):
+    result = el.compare(shared / "data" / "kang_ifnb.h5ad", seeds=1, measures=("overlap", "triplet_accuracy"))
+    assert result.verdicts.leader.tolist() == ["tsne", "tsne", "pca"]

@@ -20,6 +20,7 @@ class Question:
     caveat: str
 
 
+_ERRATIC_CELLS = 300  # small layouts vary more by seed: the usual range doubles at this size
 _ARRANGEMENT = "Overall arrangement"
 _ARRANGEMENT_CAVEAT = "This does not show that neighbours are kept, and it rewards staying close to PCA."
 
@@ -55,7 +56,7 @@ class _Standing:
 class _Lead:
     difference: float
     interval: float  # half of the 95% interval of the paired difference
-    seed_range: float
+    seed_range: float  # of both layouts, added
     margin: float
 
     @property
@@ -80,7 +81,7 @@ def verdicts(
     """
     table = scores.table.reset_index(drop=True)
     table = table if among is None else table[table["layout"].isin(list(among))]
-    rows = [_verdict(question, rows, scores.deviations, unverified) for question, rows in _questions(table)]
+    rows = [_verdict(question, rows, scores, unverified) for question, rows in _questions(table)]
     return pd.DataFrame(rows, columns=_COLUMNS).astype({"k": "Int64"})
 
 
@@ -99,13 +100,11 @@ def _questions(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
             yield CATALOG[measure].question, rows[rows["k"] == rows["k"].min()]
 
 
-def _verdict(
-    kind: str, rows: pd.DataFrame, deviations: np.ndarray, unverified: Collection[str]
-) -> dict[str, object]:
+def _verdict(kind: str, rows: pd.DataFrame, scores: Scores, unverified: Collection[str]) -> dict[str, object]:
     first = rows.iloc[0]
     question = QUESTIONS[first["measure"]]
-    best, *others = sorted(_standings(rows, deviations), key=lambda standing: -standing.value)
-    leads = [(other, _lead(best, other, question)) for other in others]
+    best, *others = sorted(_standings(rows, scores.deviations), key=lambda standing: -standing.value)
+    leads = [(other, _lead(best, other, question, len(scores.samples["cells"]))) for other in others]
     close = [(other, lead) for other, lead in leads if not lead.holds]
     verdict = {"question": kind, "k": first["k"], "measure": first["measure"], "leader": None}
     verdict |= {"best": best.name, "best_value": best.value}
@@ -140,12 +139,12 @@ def _standings(rows: pd.DataFrame, deviations: np.ndarray) -> Iterator[_Standing
         yield _Standing(str(name), float(values.mean()), seed_range, deviations[seeds.index].mean(axis=0))
 
 
-def _lead(best: _Standing, other: _Standing, question: Question) -> _Lead:
+def _lead(best: _Standing, other: _Standing, question: Question, n_cells: int) -> _Lead:
     ranges = [standing.seed_range for standing in (best, other) if standing.seed_range is not None]
     return _Lead(
         best.value - other.value,
         half_width(best.deviations - other.deviations),
-        max(ranges, default=question.usual_seed_range),
+        sum(ranges) if ranges else question.usual_seed_range * (1 + _ERRATIC_CELLS / n_cells),
         question.margin,
     )
 

@@ -1,6 +1,7 @@
 """Measures of each cell's neighbourhood."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -96,7 +97,8 @@ class Overlap:
                     (1 + self._kept(picture, k - 1)) / k,
                     (1 + (k - 1) ** 2 / (setting.n - 1)) / k,
                 )
-            yield _cell_mean(setting, "overlap", k, overlap, chance)
+            result = _cell_mean(setting, "overlap", k, overlap, chance)
+            yield replace(result, pairs="k nearest, itself included") if own else result
 
     def _kept(self, picture: Picture, k: int) -> np.ndarray:
         if self._has_ranks:

@@ -11,8 +11,17 @@ import numpy as np
 from embedlens.measures.prefetching import prefetch
 from embedlens.neighbors.panels import QUAD, quad_distances
 from embedlens.numerics.jit import inline, lean
-from embedlens.numerics.simd import WIDTH, at_most, count_bits, load, lowest_bit, maximum, splat, store
-from embedlens.numerics.space import squared_distance
+from embedlens.numerics.simd import (
+    WIDTH,
+    at_most,
+    count_bits,
+    load,
+    lowest_bit,
+    maximum,
+    splat,
+    squared_distance,
+    store,
+)
 
 _MARK = np.uint32(1 << 31)  # on the count of a bin that holds a target
 _ONE, _WIDTH = np.uint64(1), np.uint64(WIDTH)  # unsigned indices need no test for wrapping

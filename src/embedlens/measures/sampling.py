@@ -6,7 +6,8 @@ import numpy as np
 
 from embedlens.measures.estimates import Estimate, Statistic, fold_sums, folds_of, half_width
 from embedlens.numerics.jit import lean
-from embedlens.numerics.space import Space, squared_distance
+from embedlens.numerics.simd import squared_distance
+from embedlens.numerics.space import Space
 from embedlens.numerics.threads import map_tiles
 
 PAIRS = 100_000
