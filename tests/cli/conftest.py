@@ -12,7 +12,7 @@ def table(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     X = np.random.default_rng(0).normal(size=(90, 6)) + np.repeat(np.eye(3, 6) * 10, 30, axis=0)
     frame = pd.DataFrame(X.round(3), [f"c{row}" for row in range(90)], list("abcdef"))
-    frame["kind"] = np.repeat(["T cells", "[red]B[/x]", "细\x1b[2J胞"], 30)
+    frame["kind"] = np.repeat(["T cells", "[red]B[/x]", "细胞 β"], 30)
     frame.to_csv("cells.csv")
     return frame
 

@@ -81,10 +81,10 @@ def test_users_text_is_shown_and_not_obeyed(embedlens, table):
     groups = table["kind"].unique()
     checks = ("--check", *groups[:2], "--check", *groups[1:])
     shown = embedlens(
-        "compare", "cells.csv", "--methods", "[b]:smile:=pca", "--labels", "kind", *checks
+        "compare", "cells.csv", "--methods", "[b]:smile:\x1b[2J=pca", "--labels", "kind", *checks
     ).output
     assert "\x1b" not in shown
-    for text in ("[red]B[/x]", "细\\x1b[2J胞", "[b]:smile:"):
+    for text in ("[red]B[/x]", "细胞 β", "[b]:smile:\\x1b[2J"):
         assert text in shown
 
 

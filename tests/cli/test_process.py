@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -44,8 +45,8 @@ def test_ctrl_c_leaves_no_results_and_the_same_command_resumes(table, embedlens)
         [*COMMAND, *study(10**6), "--out", "out"], stderr=subprocess.PIPE, text=True
     ) as process:
         while not list(Path().glob("out.resume/*.npz")):
-            with pytest.raises(subprocess.TimeoutExpired):
-                process.wait(0.05)
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.05)
         process.send_signal(signal.SIGINT)
         message = process.communicate()[1]
     assert process.returncode == 130

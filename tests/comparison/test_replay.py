@@ -63,6 +63,12 @@ def test_changed_values_and_labels_are_reported(project):
     assert "'mine' differs" not in str(outcome)
 
 
+def test_labels_from_metadata_are_not_mistaken_for_a_changed_input(project):
+    metadata = pd.DataFrame({"kind": list("xy") * 75}, [f"c{row}" for row in range(150)])
+    result = el.compare(project / "cells.csv", "pca", metadata=metadata, labels="kind")
+    assert el.replay(result.save(project / "other")).matches
+
+
 def test_other_cells_are_refused(project):
     edit(project, lambda frame: frame[1:])
     with pytest.raises(el.InputError, match="not the recorded input"):

@@ -8,7 +8,7 @@ from typing import Any
 
 from embedlens import datasets
 from embedlens.cli.printing import print_comparison
-from embedlens.cli.terminal import duration, say, watch
+from embedlens.cli.terminal import busy, duration, say, watch
 from embedlens.comparison import compare
 from embedlens.comparison.inputs import existing_files
 from embedlens.comparison.options import check_layout_names
@@ -53,7 +53,8 @@ def run_resumably(job: Callable[..., Any], out: Path, keep_after: float, quiet: 
     checkpoints, result = Checkpoints(folder, keep_after), None
     try:
         result = watch(lambda progress: job(resume=checkpoints, progress=progress), quiet=quiet)
-        result.save(out, **saving)
+        with busy("Writing the results", quiet=quiet):
+            result.save(out, **saving)
     except BaseException as error:
         if isinstance(error, InputError) and result is None and not checkpoints.n_resumed:
             checkpoints.clear()  # the same command would fail again

@@ -45,7 +45,9 @@ def _print_study(study: Study) -> None:
     for name, rows in study.effects.groupby("dataset", sort=False):
         say(f"\n{name}: {study.subjects[name].summary}", "bold")
         measures = rows.groupby(["measure", "k"], sort=False, dropna=False)
-        print_wide(names, {measure_name(*key): _cells(steps) for key, steps in measures})
+        print_wide(
+            names, {measure_name(*key).replace(" ", "\n", 1): _cells(steps) for key, steps in measures}
+        )
     if study.effects["reading"].isin(_MARKS).any():
         say(
             "\nMeans over seeds. + and - are better and worse than the step's baseline, beyond seed noise.",

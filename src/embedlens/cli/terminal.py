@@ -2,8 +2,10 @@
 
 import re
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import AbstractContextManager, nullcontext
 from typing import TypeVar
 
 from rich import progress as bars
@@ -52,6 +54,12 @@ def watch(job: Callable[[Progress], Result], *, quiet: bool = False) -> Result:
         return _interruptible(job, _Bars(display))
 
 
+def busy(title: str, *, quiet: bool = False) -> AbstractContextManager[object]:
+    """A spinner, for work that must stay on this thread to clean up after Ctrl-C."""
+    screen = console(stderr=True)
+    return screen.status(title) if screen.is_terminal and not quiet else nullcontext()
+
+
 def _interruptible(job: Callable[[Progress], Result], progress: Progress) -> Result:
     """The job gets a thread, so that Ctrl-C never waits for a kernel or the compiler to return."""
     outcome: Future[Result] = Future()
@@ -80,16 +88,23 @@ class _Log:
 
 
 class _Bars:
+    """A bar for each title. It starts again, with a new estimate of the time left, at each step."""
+
     def __init__(self, display: bars.Progress) -> None:
         self._display = display
-        self._tasks: dict[str, bars.TaskID] = {}
+        self._tasks: dict[str, bars.Task] = {}
         self._lock = threading.Lock()
 
     def __call__(self, stage: str, done: int, total: int) -> None:
+        name, now = text(stage).plain, time.monotonic()
         with self._lock:
             if (title := _title(stage)) not in self._tasks:
-                self._tasks[title] = self._display.add_task("", total=total)
-        self._display.update(self._tasks[title], description=text(stage).plain, completed=done, total=total)
+                self._display.add_task(name, total=total, began=now, latest=now)
+                self._tasks[title] = self._display.tasks[-1]
+            task = self._tasks[title]
+            if name != task.description or done < task.completed:
+                self._display.reset(task.id)
+            self._display.update(task.id, description=name, completed=done, total=total, latest=now)
 
 
 def _title(stage: str) -> str:
@@ -97,12 +112,12 @@ def _title(stage: str) -> str:
 
 
 class _TimeColumn(bars.ProgressColumn):
-    """Time left, once it can be estimated; time taken otherwise."""
+    """Time taken and, once it can be estimated, time left."""
 
     def render(self, task: bars.Task) -> Text:
-        if task.finished or not task.time_remaining:
-            return Text(duration(task.finished_time or task.elapsed or 0), "dim")
-        return Text(f"{duration(task.time_remaining)} left")
+        until = task.fields["latest"] if task.finished else time.monotonic()
+        left = f", {duration(task.time_remaining)} left" if task.time_remaining else ""
+        return Text(duration(until - task.fields["began"]), "dim") + Text(left)
 
 
 def duration(seconds: float) -> str:
@@ -111,4 +126,4 @@ def duration(seconds: float) -> str:
     ('3.1 s', '3 min 20 s')
     """
     minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes} min {rest} s" if minutes else f"{seconds:.2g} s"
+    return f"{minutes} min {rest} s" if minutes else f"{seconds:.{1 if seconds < 10 else 0}f} s"

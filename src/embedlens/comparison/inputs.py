@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -38,8 +38,9 @@ class Attached:
     genes: pd.DataFrame
     labels: str | None
     batch: str | None
-    layouts: dict[str, Layout] = field(default_factory=dict)
-    pairs: Any = "all"
+    own_columns: list[str]  # those of the two that are known to be the data's own, which a replay can check
+    layouts: dict[str, Layout]
+    pairs: Any
     notes: tuple[str, ...] = ()
 
     def column(self, name: str | None) -> pd.Series | None:
@@ -88,7 +89,9 @@ def attach(
     pairs = options.scoring.pairs
     pairs = pairs if isinstance(pairs, str) else io.read_pairs(pairs, dataset)
     replace(options.scoring, pairs=pairs).check(dataset.n_cells, has_labels=known.labels is not None)
-    return Attached(known.table, genes, known.labels, known.batch, outside, pairs, tuple(notes))
+    named = (source for source in (labels, batch) if isinstance(source, str) and metadata is None)
+    own = [name for source in named if (name := io.find_column(dataset.obs, source)) in known.table]
+    return Attached(known.table, genes, known.labels, known.batch, own, outside, pairs, tuple(notes))
 
 
 def freeze_input(dataset: io.Dataset, options: Options, stages: Stages, recipes: Iterable[Recipe]) -> Frozen:

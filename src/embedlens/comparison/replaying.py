@@ -53,11 +53,11 @@ def replay(
     old = read_record(folder)
     asked = dict(old.options)
     recipes = {name: Recipe.from_dict(settings) for name, settings in asked.pop("methods").items()}
-    pairs = asked.pop("pairs")
+    pairs, own_columns = asked.pop("pairs"), asked.pop("own_columns")
     options, stages = Options.of(**asked), Stages(progress)
     outside = {name: layout for name, layout in old.layouts.items() if not layout.verified}
-    pairs = old.scores.samples["pairs"] if pairs == "list" else pairs
-    attached = inputs.Attached(old.annotations, old.genes, old.labels, old.batch, outside, pairs)
+    pairs = old.scores.samples.get("pairs", "all") if pairs == "list" else pairs
+    attached = inputs.Attached(old.annotations, old.genes, old.labels, old.batch, own_columns, outside, pairs)
     data = _recorded_input(old) if data is None else data
     with use_threads(n_jobs):
         if data is None:
@@ -65,7 +65,7 @@ def replay(
         else:
             dataset = inputs.read(data, options, old.labels, old.batch)
             frozen = inputs.freeze_input(dataset, options, stages, recipes.values())
-            changes = list(_input_changes(old, frozen, dataset))
+            changes = list(_input_changes(old, frozen, dataset, own_columns))
         new = replace(run(old.name, frozen, attached, recipes, options, stages), input_path=old.input_path)
     differences = (*changes, *_differences(old, new))
     notes = list(_version_changes(old, new)) if differences else []
@@ -90,7 +90,9 @@ def _stored_input(record: Record, options: Options) -> inputs.Frozen:
     return inputs.Frozen(record.reference)
 
 
-def _input_changes(old: Record, frozen: inputs.Frozen, dataset: io.Dataset) -> Iterator[str]:
+def _input_changes(
+    old: Record, frozen: inputs.Frozen, dataset: io.Dataset, columns: list[str]
+) -> Iterator[str]:
     was, now = old.reference, frozen.reference
     if not np.array_equal(was.ids, now.ids):
         raise InputError(
@@ -100,7 +102,7 @@ def _input_changes(old: Record, frozen: inputs.Frozen, dataset: io.Dataset) -> I
         )
     if was.fingerprint != now.fingerprint:
         yield f"The input gives another reference: fingerprint {now.fingerprint}, not {was.fingerprint}."
-    for name in {old.labels, old.batch} & set(dataset.obs):
+    for name in columns:
         values = io.annotate(dataset, labels=name).table[name]
         if n_changed := np.count_nonzero(_texts(values) != _texts(old.annotations[name])):
             yield f"The input's {name!r} differs for {n_changed:,} cell(s); the recorded one was used."

@@ -198,7 +198,8 @@ def _as_asked(
     """A list of pairs is too long for here; it is among the scores' samples."""
     pairs = attached.pairs if isinstance(attached.pairs, str) else "list"
     asked = replace(options, scoring=replace(options.scoring, pairs="all"), seeds=n_seeds).to_dict()
-    return {"methods": {name: recipe.to_dict() for name, recipe in recipes.items()}, **asked, "pairs": pairs}
+    methods = {name: recipe.to_dict() for name, recipe in recipes.items()}
+    return {"methods": methods, **asked, "pairs": pairs, "own_columns": attached.own_columns}
 
 
 def _notes(

@@ -10,6 +10,7 @@ from embedlens.results import Checkpoints, digest
 Result = TypeVar("Result")
 
 _TICKS = 1000  # of a stage's progress
+_UNFINISHED = 990  # the most that it reaches before its end
 
 
 class Stages:
@@ -36,8 +37,7 @@ class Stages:
 
         def progress(step: str, done: int, total: int) -> None:
             name = f"{title} · {step.lower()}" if in_steps and step else title
-            # Only the stage's end, below, may say that it is finished.
-            self.progress(name, part * _TICKS + done * (_TICKS - 1) // max(1, total), n_parts * _TICKS)
+            self.progress(name, part * _TICKS + done * _UNFINISHED // max(1, total), n_parts * _TICKS)
 
         progress("", 0, 1)
         if key is None or self.checkpoints.folder is None:
