@@ -14,6 +14,7 @@ _LEAST_TILE = 4 * WINDOW  # under this, handing work to another thread costs mor
 _LARGEST_TILE = 64 * WINDOW
 _TILES_A_THREAD = 4
 _CENTRE_EVERY = 10
+_LEAST_SIZE = 1e-5
 
 
 def optimize(
@@ -44,15 +45,20 @@ def optimize(
         map_tiles(advance, padded(problem.n), tile, active, step)
         positions, following = following, positions
         if problem.frozen is None and epoch % _CENTRE_EVERY == 0:
-            _centre(positions[: problem.n])
+            _recentre(positions[: problem.n])
         progress("layout", epoch + 1, problem.n_epochs)
     return positions[: problem.n]
 
 
-def _centre(positions: np.ndarray) -> None:
-    """Exaggeration can shrink a layout a trillionfold, which float32 survives only near the origin."""
+def _recentre(positions: np.ndarray) -> None:
+    """Exaggeration can shrink a layout until float32 merges its cells. Keep it at the origin, and not too small.
+
+    Forces are linear at that size, so enlarging it changes nothing else.
+    """
     for axis in positions.T:
         axis -= axis.mean()
+    if 0 < (size := positions.max()) < _LEAST_SIZE:
+        positions *= _LEAST_SIZE / size
 
 
 def _tile_size(n: int) -> int:

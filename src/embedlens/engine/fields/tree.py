@@ -17,7 +17,7 @@ from embedlens.numerics.threads import map_tiles
 
 _BITS = 16  # of each coordinate in a cell's position along the Z-order curve
 _LEAF = 12
-_FAR = 16.0  # squared distance over a group's mean squared radius; an opening angle of 0.5 for a full cube
+_FAR = 48.0  # squared distance over a group's variance along an axis: an opening angle of 0.5 for a full cube
 
 
 class Tree:
@@ -42,7 +42,7 @@ class Tree:
         )
         means = (running[last] - running[first]) / (last - first)[:, None]
         centres = means[:, :-1]
-        near = _FAR * (means[:, -1] - np.einsum("ij,ij->i", centres, centres))
+        near = _FAR / len(self.axes) * (means[:, -1] - np.einsum("ij,ij->i", centres, centres))
         after = np.searchsorted(first, last)  # nodes are in depth-first order
         self.nodes = first.copy(), last.copy(), after, centres.astype(np.float32), near.astype(np.float32)
 

@@ -1,0 +1,165 @@
+import numpy as np
+import pytest
+import scipy.sparse
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
+
+import embedlens as el
+from embedlens.neighbors import Neighbors, Searcher, search
+from embedlens.numerics.space import Space
+
+
+def brute_force(X, k, rows=None):
+    X = np.asarray(X, np.float64)
+    rows = np.arange(len(X)) if rows is None else rows
+    squared = np.array([((X[row] - X) ** 2).sum(axis=1) for row in rows])
+    squared[np.arange(len(rows)), rows] = np.inf
+    indices = np.argsort(squared, axis=1, kind="stable")[:, :k]
+    return indices, np.sqrt(np.take_along_axis(squared, indices, 1))
+
+
+def assert_exact(X, k, sample=150):
+    rows = np.random.default_rng(0).permutation(len(X))[:sample]
+    found, (indices, distances) = el.nearest_neighbors(X, k, exact=True), brute_force(X, k, rows)
+    np.testing.assert_array_equal(found.indices[rows], indices)
+    np.testing.assert_allclose(found.distances[rows], distances, rtol=1e-6)
+
+
+def recall(found, truth):
+    return (found[:, :, None] == truth[:, None, :]).any(axis=2).mean()
+
+
+def clusters(n, columns, count=12, seed=0):
+    rng = np.random.default_rng(seed)
+    return (
+        rng.standard_normal((n, columns))
+        + 4 * rng.standard_normal((count, columns))[rng.integers(count, size=n)]
+    )
+
+
+@given(
+    st.integers(2, 700),
+    st.integers(1, 12),
+    st.integers(1, 100),
+    st.sampled_from([2, 5, 10**6]),
+    st.integers(0, 99),
+)
+def test_exact_search_equals_brute_force_whatever_the_ties(n, columns, k, levels, seed):
+    X = np.random.default_rng(seed).integers(levels, size=(n, columns))
+    assert_exact(X, min(k, n - 1))
+
+
+HARD = {
+    "offset": lambda X: X + 1e6,
+    "tiny": lambda X: X * 1e-12,
+    "huge": lambda X: X * 1e12,
+    "float16": lambda X: X.astype(np.float16),
+    "fortran": np.asfortranarray,
+    "outlier": lambda X: np.vstack([X[1:], X[:1] * 1e6]),
+    "far tight cluster": lambda X: np.vstack([X[:2000], X[2000:] * 1e-7 + 1e3]),
+    "binary": lambda X: X > 4,
+    "half copies": lambda X: np.vstack([X[:2049], X[:1].repeat(2048, axis=0)]),
+    "signed zeros": lambda X: np.round(X / 8),
+}
+
+
+@pytest.mark.parametrize("kind", HARD)
+def test_exact_search_on_hard_values(kind):
+    X = HARD[kind](clusters(4097, 12))
+    X.flags.writeable = False
+    assert_exact(X, 15)
+
+
+@pytest.mark.parametrize(
+    "X", [clusters(21_000, 2), np.indices((150, 150)).reshape(2, -1).T], ids=["blobs", "grid"]
+)
+def test_large_planes_are_searched_exactly(X):
+    assert_exact(X, 10)
+
+
+def test_chosen_rows_get_the_same_neighbours_as_in_a_full_search():
+    X = clusters(3000, 5).round()
+    for rows in np.array([7, 2999, 7]), np.arange(0, 3000, 2):
+        np.testing.assert_array_equal(
+            search(Space.of(X), 9, rows=rows).indices, el.nearest_neighbors(X, 9).indices[rows]
+        )
+
+
+@pytest.mark.parametrize("metric", ["cosine", "correlation"])
+def test_angular_metrics_agree_with_scipy(metric):
+    X = clusters(300, 9)
+    distances = cdist(X, X, metric) + np.diag(np.full(300, np.inf))
+    found = el.nearest_neighbors(X, 5, metric=metric)
+    np.testing.assert_array_equal(found.indices, np.argsort(distances)[:, :5])
+    np.testing.assert_allclose(found.distances, np.sort(distances)[:, :5], rtol=1e-5)
+
+
+def test_a_zero_row_is_at_cosine_distance_one_from_all():
+    X = np.vstack([np.zeros(4), clusters(20, 4)])
+    np.testing.assert_allclose(el.nearest_neighbors(X, 20, metric="cosine").distances[0], 1, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        clusters(8000, 30),
+        np.random.default_rng(0).standard_normal((6000, 40)),
+        clusters(6500, 20) @ np.random.default_rng(0).standard_normal((20, 400)) + clusters(6500, 400, 1),
+    ],
+    ids=["clustered", "noise", "wide"],
+)
+def test_approximate_search_holds_its_recall_on_other_rows_and_any_thread_count(X):
+    found, rows = el.nearest_neighbors(X, 15, exact=False, n_jobs=1), np.arange(0, len(X), 10)
+    truth = np.argsort(cdist(X[rows], X))[:, 1:16]
+    assert not found.exact
+    assert found.recall >= 0.99
+    assert recall(found.indices[rows], truth) >= 0.99
+    np.testing.assert_array_equal(found.indices, el.nearest_neighbors(X, 15, exact=False, n_jobs=3).indices)
+
+
+def test_a_query_does_not_depend_on_its_batch():
+    X = clusters(6000, 30)
+    searcher, new = Searcher(Space.of(X[:5000]), exact=False), X[5000:]
+    together = searcher.query(Space.of(new), 10).indices
+    np.testing.assert_array_equal(searcher.query(Space.of(new[::-7]), 10).indices, together[::-7])
+    assert recall(together, np.argsort(cdist(new, X[:5000]))[:, :10]) > 0.98
+
+
+def test_components_agree_with_scipy():
+    found = el.nearest_neighbors(clusters(500, 2), 2)
+    np.testing.assert_array_equal(
+        found.components(), connected_components(found.to_sparse(), directed=False)[1]
+    )
+
+
+def test_graphs_made_elsewhere_are_adopted_with_or_without_the_cell_itself():
+    X = clusters(60, 3)
+    own = el.nearest_neighbors(X, 6)
+    with_self = np.column_stack([own.indices, np.arange(60)]), np.column_stack([own.distances, np.zeros(60)])
+    for adopted in (
+        Neighbors.from_arrays(*with_self),
+        Neighbors.from_distances(own.to_sparse().sorted_indices()),
+        Neighbors.from_distances(cdist(X, X), 6),
+    ):
+        np.testing.assert_array_equal(adopted.indices, own.indices)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: el.nearest_neighbors(np.eye(5), 5), "at least 6 cells"),
+        (lambda: el.nearest_neighbors(np.eye(5), 0), "whole number"),
+        (lambda: el.nearest_neighbors(np.eye(5), 2, metric="cosin"), "Did you mean 'cosine'"),
+        (lambda: el.nearest_neighbors([[1, 2], [np.nan, np.inf]], 1), "2 NaN or infinite.*row 1, column 0"),
+        (lambda: el.nearest_neighbors([["a"], ["b"]], 1), "real numbers"),
+        (lambda: el.nearest_neighbors(np.arange(5), 1), "cells in rows"),
+        (lambda: Neighbors.from_arrays([[1], [-1]], [[1.0], [1.0]]), "padded with −1"),
+        (lambda: Neighbors.from_distances(np.ones((3, 4))), "square"),
+        (lambda: Neighbors.from_distances(scipy.sparse.eye(3)), "no neighbours"),
+    ],
+)
+def test_bad_input_is_named(call, message):
+    with pytest.raises(el.InputError, match=message):
+        call()

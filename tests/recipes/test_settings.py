@@ -1,0 +1,64 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import embedlens as el
+from embedlens.engine import Start
+from embedlens.recipes import METHODS, Recipe, parse_settings, recipe
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_recipe_survives_json(method):
+    used = recipe(method).for_size(500)
+    assert Recipe.from_dict(json.loads(json.dumps(used.to_dict()))) == used
+
+
+def test_umap_becomes_pacmap_one_part_at_a_time():
+    step, pacmap = recipe("UMAP"), recipe("PaCMAP")
+    X = np.random.default_rng(0).random((200, 5))
+    pictures = [el.embed(X, step)]
+    for names in (
+        ["start"],
+        ["optimizer", "n_epochs"],
+        ["graph", "max_columns"],
+        ["forces"],
+        ["mid_near_ratio"],
+    ):
+        step = replace(step, **{name: getattr(pacmap, name) for name in names})
+        pictures.append(el.embed(X, step))
+    assert len({picture.tobytes() for picture in pictures}) == len(pictures)
+    np.testing.assert_array_equal(pictures[-1], el.embed(X, "pacmap"))
+
+
+@pytest.mark.parametrize(
+    ("method", "settings", "message"),
+    [
+        ("umpa", "", "Did you mean 'umap'"),
+        ("umap", "mindist=1", "Did you mean 'min_dist'"),
+        ("umap", "perplexity=5", "belongs to weights=perplexity"),
+        ("umap", "min_dist=2", "at most spread"),
+        ("umap", "n_neighbors=many", "whole number"),
+        ("umap", "scaled_neighbors=maybe", "true or false"),
+        ("umap", "a=1", "both a and b"),
+        ("umap", "min_dist", "KEY=VALUE"),
+        ("tsne", "optimizer=sgd", "Per-edge SGD"),
+        ("tsne", "n_components=4", "at most 3"),
+        ("trimap", "scaled_neighbors=false", "local scale"),
+        ("balanced", "init=random", "random start"),
+        ("pca", "n_neighbors=5", "n_components"),
+    ],
+)
+def test_senseless_settings_are_refused_with_the_reason(method, settings, message):
+    with pytest.raises(el.InputError, match=message):
+        recipe(method, **parse_settings(settings.split()))
+
+
+@pytest.mark.parametrize(
+    ("scaling", "sds"), [("larger", [10, 2.5]), ("smaller", [40, 10]), ("axes", [10, 10]), ("none", [4, 1])]
+)
+def test_start_scalings(scaling, sds):
+    raw = np.random.default_rng(0).standard_normal((100, 2))
+    raw *= [4, 1] / raw.std(axis=0, ddof=1)
+    np.testing.assert_allclose(Start("pca", scaling, 10.0).scaled(raw).std(axis=0, ddof=1), sds, rtol=1e-5)
