@@ -20,7 +20,7 @@ MapChunks = Callable[[Callable[[Any], Any]], Iterable[Any]]
 WIDEST_SCATTER = 4096  # beyond it, a features × features matrix costs more than iterating on the data
 _FLOAT32_SPREAD = 1e-5  # a component this much weaker than the first is lost in float32 products
 _FLOAT32_SMALLEST = 1e-25
-_TOLERANCE = 1e-6  # of Lanczos residuals; the scores are float32
+_TOLERANCE = 1e-7  # of Lanczos residuals; the scores are float32
 
 
 @dataclass(frozen=True)
@@ -117,9 +117,15 @@ def _lanczos(
     return values[::-1] * unit, vectors[:, ::-1]
 
 
+def _column_means(X: Any) -> np.ndarray:
+    """SciPy's sparse `sum` adds in the matrix's own type, whatever type it is asked for."""
+    sums = X.T @ np.ones(X.shape[0]) if scipy.sparse.issparse(X) else X.sum(axis=0, dtype=np.float64)
+    return sums / X.shape[0]
+
+
 def _axes_from_row_products(X: Any, k: int) -> PCA:
     """For few rows of many features: the rows × rows matrix has the same eigenvalues."""
-    mean = np.asarray(X.sum(axis=0, dtype=np.float64)) / X.shape[0]
+    mean = _column_means(X)
     by_column = X.tocsc() if scipy.sparse.issparse(X) else X
 
     def over_columns(function: Callable[[np.ndarray], np.ndarray]) -> list[np.ndarray]:
@@ -139,7 +145,7 @@ def _axes_from_row_products(X: Any, k: int) -> PCA:
 def _axes_by_iteration(X: Any, k: int) -> PCA:
     """Lanczos on the data itself, which stays sparse."""
     n, columns = X.shape
-    mean = np.asarray(X.sum(axis=0, dtype=np.float64)) / n
+    mean = _column_means(X)
     is_sparse = is_really_sparse(X)
     offset = mean if is_sparse else np.zeros(columns)
 
@@ -176,11 +182,11 @@ def _project_dense(
     from embedlens.numerics.pca_kernels import multiply_rows
 
     shift = mean.astype(np.result_type(dtype, rows.dtype))
-    weights = np.pad(loadings, ((0, 0), (0, -loadings.shape[1] % 4))).T.astype(dtype, order="C")
+    weights: np.ndarray = np.pad(loadings, ((0, 0), (0, -loadings.shape[1] % 4))).T.astype(dtype, order="C")
     offset = np.einsum("i,ij->j", mean - shift, loadings)
 
     def project(start: int, stop: int) -> None:
-        block = shifted(rows[start:stop], shift).astype(dtype, copy=False)
+        block: np.ndarray = shifted(rows[start:stop], shift).astype(dtype, copy=False)
         multiply_rows(block, weights, offset, scores[start:stop])
 
     map_tiles(project, len(scores), max(64, 2**18 // len(mean)))
