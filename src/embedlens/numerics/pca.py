@@ -10,7 +10,6 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse
 
-from embedlens.numerics.random import generator
 from embedlens.numerics.scatter import Scatter, is_really_sparse, scatter, shifted
 from embedlens.numerics.threads import map_tiles, parallel_map, use_threads
 
@@ -113,7 +112,7 @@ def _lanczos(
 
     unit = trace / size  # ARPACK's test of convergence has an absolute floor
     operator = LinearOperator((size, size), lambda vector: multiply(vector) / unit, dtype=np.float64)
-    values, vectors = eigsh(operator, k, which="LA", tol=_TOLERANCE, rng=generator("pca"))
+    values, vectors = eigsh(operator, k, which="LA", tol=_TOLERANCE, rng=np.random.default_rng(0))
     return values[::-1] * unit, vectors[:, ::-1]
 
 
