@@ -56,7 +56,7 @@ def test_a_layout_depends_on_its_seed_alone(result, blobs):
 def test_nothing_depends_on_the_number_of_threads():
     X = np.random.default_rng(1).normal(size=(1100, 120))
     methods = [el.recipes.recipe(name, n_epochs=30) for name in ("tsne", "umap", "pacmap")]
-    first, *others = (el.compare(X, ["pca", *methods], seeds=1, n_jobs=n_jobs) for n_jobs in (1, 2, 3))
+    first, *others = (el.compare(X, ["pca", *methods], seeds=2, n_jobs=n_jobs) for n_jobs in (1, 2, 3))
     for other in others:
         for table in ("cells", "scores", "verdicts", "findings"):
             pd.testing.assert_frame_equal(getattr(first, table), getattr(other, table), check_exact=True)
@@ -157,6 +157,20 @@ def test_an_interrupted_run_resumes_with_the_same_bits(blobs, tmp_path):
     assert not counted & {"Finding neighbours", "Laying out umap"}
     for result in (resumed, el.compare(X, resume=tmp_path, **options)):
         pd.testing.assert_frame_equal(result.cells, el.compare(X, **options).cells, check_exact=True)
+
+
+def test_ctrl_c_also_stops_the_seeds_that_run_beside_it(blobs):
+    reached = []
+
+    def interrupt(stage, done, total):
+        if stage.startswith("Laying out"):
+            reached.append(done)
+            if len(reached) == 50:
+                raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        el.compare(blobs[0], el.recipes.recipe("umap", n_epochs=10**6), n_jobs=3, progress=interrupt)
+    assert max(reached) < 100
 
 
 def test_stages_of_other_data_or_settings_are_not_resumed(blobs, tmp_path):

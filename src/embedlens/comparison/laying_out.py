@@ -1,5 +1,6 @@
 """The shared search, and every seed of every recipe over it."""
 
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -9,10 +10,12 @@ from embedlens.comparison.stages import Stages
 from embedlens.engine.graphs import candidates_needed
 from embedlens.neighbors import Neighbors
 from embedlens.numerics.progress import Progress, silent
+from embedlens.numerics.threads import parallel_map
 from embedlens.recipes import Recipe, SharedInput
 from embedlens.results import Graph, Layout, digest
 
 STORED_K = 15  # what the report and the claim checks read
+SMALL = 20_000  # cells; up to here a thread a layout beats all threads on one layout
 
 
 def neighbors_needed(recipe: Recipe, n_cells: int) -> int:
@@ -30,21 +33,39 @@ def graph_summary(shared: SharedInput) -> Graph:
     return Graph(nearest.indices, nearest.recall, nearest.exact, tuple(sizes), shared.n_copies)
 
 
-def lay_out_seeds(
-    shared: SharedInput, recipe: Recipe, seeds: tuple[int, ...], stages: Stages, fingerprint: str
-) -> Layout:
-    used = seeds if recipe.is_random else seeds[:1]
-    layouts = [
-        stages.run(
-            f"Laying out {recipe.name}",
-            partial(lay_out, shared, recipe, seed),
-            key=recipe_key(recipe, fingerprint, seed),
-            part=part,
-            n_parts=len(used),
-        )
-        for part, seed in enumerate(used)
-    ]
-    return joined(layouts)
+def lay_out_all(
+    shared: SharedInput, recipes: dict[str, Recipe], seeds: tuple[int, ...], stages: Stages, fingerprint: str
+) -> dict[str, Layout]:
+    """Several seeds of small data run side by side, a thread each. The bits are the same either way."""
+    used = {name: seeds if recipe.is_random else seeds[:1] for name, recipe in recipes.items()}
+    runs = [(name, part) for name in recipes for part in range(len(used[name]))]
+
+    def run(name: str, part: int, source: SharedInput) -> Layout:
+        recipe, seed = recipes[name], seeds[part]
+        compute, key = partial(lay_out, source, recipe, seed), recipe_key(recipe, fingerprint, seed)
+        return stages.run(f"Laying out {name}", compute, key=key, part=part, n_parts=len(used[name]))
+
+    done: dict[tuple[str, int], Layout] = {}
+    if len(seeds) > 1 and len(shared) <= SMALL and shared.given is None:
+        found = shared_search(shared)
+        served = [(name, part) for name, part in runs if _is_served(recipes[name], shared)]
+        layouts = parallel_map(lambda each: run(*each, private_copy(shared, found)), served)
+        done = dict(zip(served, layouts, strict=True))
+    done |= {each: run(*each, shared) for each in runs if each not in done}
+    return {name: joined([done[name, part] for part in range(len(used[name]))]) for name in recipes}
+
+
+def _is_served(recipe: Recipe, shared: SharedInput) -> bool:
+    """Whether the shared search is all that it needs."""
+    return neighbors_needed(recipe, len(shared.cells)) <= shared.k and shared.reduction(recipe) is None
+
+
+def private_copy(shared: SharedInput, found: Neighbors) -> SharedInput:
+    """With caches of its own, for a layout that runs beside others."""
+    own = copy(shared)
+    own.cells = copy(shared.cells)
+    own.cells.adopt(found)
+    return own
 
 
 def lay_out(shared: SharedInput, recipe: Recipe, seed: int, progress: Progress = silent) -> Layout:

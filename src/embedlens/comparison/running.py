@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from embedlens.comparison.inputs import Attached, Frozen
-from embedlens.comparison.laying_out import graph_summary, lay_out_seeds, shared_search
+from embedlens.comparison.laying_out import graph_summary, lay_out_all, shared_search
 from embedlens.comparison.options import Options
 from embedlens.comparison.stages import Stages
 from embedlens.findings import Check, Findings, check, check_claims, gap_table
@@ -36,14 +36,10 @@ def run(
     reference = frozen.reference
     shared = share(frozen, stages)
     graph = graph_summary(shared)
-    _checks(
-        options, shared, graph, {}, attached, frozen
-    )  # an unknown group stops the run before its long part
+    # With no layouts yet: an unknown group stops the run before its long part.
+    _checks(options, shared, graph, {}, attached, frozen)
     seeds = options.seeds_for(len(shared))
-    layouts = {
-        name: lay_out_seeds(shared, recipe, seeds, stages, reference.fingerprint)
-        for name, recipe in recipes.items()
-    } | attached.layouts
+    layouts = lay_out_all(shared, recipes, seeds, stages, reference.fingerprint) | attached.layouts
     scores, pca_loss = _scores(shared, frozen, attached, layouts, options, stages)
     findings, gaps = _claims(shared, graph, frozen, attached, layouts, stages)
     return Record(

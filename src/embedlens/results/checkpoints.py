@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -41,6 +42,7 @@ class Checkpoints:
         self.n_resumed = 0
         self._due = time.monotonic() + after
         self._unwritten: dict[str, Any] = {}
+        self._lock = threading.Lock()
 
     def get(self, key: str | None) -> Any:
         """None for a stage that was not kept or cannot be read."""
@@ -54,12 +56,13 @@ class Checkpoints:
         self.n_resumed += 1
         return value
 
-    def put(self, key: str, value: Any) -> None:
-        if self.folder is None:
+    def put(self, key: str | None, value: Any) -> None:
+        if self.folder is None or key is None:
             return
-        self._unwritten[key] = value
-        while self._unwritten and time.monotonic() >= self._due:
-            self._write(*self._unwritten.popitem())
+        with self._lock:
+            self._unwritten[key] = value
+            while self._unwritten and time.monotonic() >= self._due:
+                self._write(*self._unwritten.popitem())
 
     def files(self) -> list[Path]:
         if self.folder is None or not self.folder.is_dir():

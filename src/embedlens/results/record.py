@@ -60,7 +60,7 @@ class Record:
     pca_loss: pd.DataFrame | None = None  # the reference's own scores against the features
     options: dict[str, Any] = field(default_factory=dict)  # as asked for; JSON values
     versions: dict[str, str] = field(default_factory=dict)
-    timings: dict[str, float] = field(default_factory=dict)  # seconds by stage
+    timings: dict[str, float] = field(default_factory=dict)  # seconds by stage; side by side they overlap
     notes: tuple[str, ...] = ()  # decisions and caveats, beyond the reference's and the scores' own
     command: str = ""  # runs it again; holds file names only
     input_path: str | None = None  # for replay alone: never shown, and stored relative to the results

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from embedlens.comparison.inputs import existing_files
-from embedlens.comparison.laying_out import joined, neighbors_needed, recipe_key
+from embedlens.comparison.laying_out import SMALL, joined, neighbors_needed, recipe_key
 from embedlens.comparison.options import Options, without_features
 from embedlens.engine import EdgeSGD
 from embedlens.errors import InputError
@@ -21,8 +21,6 @@ from embedlens.studies.subjects import Subject, named_sources, prepare
 from embedlens.studies.workers import Task, Workers, workers
 
 MEASURES = ("overlap", "triplet_accuracy", "pearson", "emd", "knn_accuracy")
-
-_SMALL = 20_000  # cells; up to here a thread a layout beats all threads on one layout
 
 
 def ladder(data: Any, **options: Any) -> Study:
@@ -141,7 +139,7 @@ def _start_layouts(pool: Workers, name: str, search: Task, runs: list[_Run], n_c
         batch = {
             place: Task(tasks.lay_out_step, (searched, run.recipe, run.seed), run.key)
             for place, run in waiting.items()
-            if is_serial == (n_cells <= _SMALL or isinstance(run.recipe.optimizer, EdgeSGD))
+            if is_serial == (n_cells <= SMALL or isinstance(run.recipe.optimizer, EdgeSGD))
         }
         started = pool.start(f"{name} · layouts", list(batch.values()), side_by_side=is_serial)
         for place, handle in zip(batch, started, strict=True):

@@ -1,13 +1,12 @@
 """A study's pieces of work. Each is a function of its arguments alone, so that any process can redo it."""
 
-from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from embedlens.comparison.laying_out import joined, lay_out, shared_search
+from embedlens.comparison.laying_out import joined, lay_out, private_copy, shared_search
 from embedlens.measures import score_layouts
 from embedlens.neighbors import Neighbors
 from embedlens.numerics.space import Space
@@ -33,9 +32,7 @@ def search(X: np.ndarray, metric: str, recipe: Recipe, k: int) -> Searched:
 
 
 def lay_out_step(searched: Searched, recipe: Recipe, seed: int) -> Layout:
-    shared = copy(searched.shared)
-    shared.cells = copy(shared.cells)  # with caches of its own, since other tasks may run beside this one
-    shared.cells.adopt(searched.found)
+    shared = private_copy(searched.shared, searched.found)
     layout = lay_out(shared, replace(recipe, max_columns=None), seed)
     return replace(layout, settings=layout.settings | {"max_columns": searched.columns})
 

@@ -38,9 +38,8 @@ class InProcess:
 
         def run(task: Task) -> Any:
             result = task.function(*task.arguments)
+            self.checkpoints.put(task.key, result)
             with lock:
-                if task.key is not None:
-                    self.checkpoints.put(task.key, result)
                 finished.append(task)
                 self.progress(title, len(finished), len(tasks))
             return result
