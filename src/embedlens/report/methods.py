@@ -61,8 +61,9 @@ def _reference(record: Record) -> str:
     reference = record.reference
     n, columns = reference.X.shape
     size = f"{n:,} cells" + f" × {plural(columns, 'dimension')}, {reference.metric} distance" * bool(columns)
+    data = record.name if record.input_path else "the data"
     return (
-        f"Two-dimensional layouts of {record.name} were compared with embedlens "
+        f"Two-dimensional layouts of {data} were compared with embedlens "
         f"{record.versions.get('embedlens', '')}. One reference was fixed for all of them "
         f"({size}; fingerprint {reference.fingerprint}): {'; '.join(reference.steps)}."
     )
@@ -128,9 +129,11 @@ def _scoring(record: Record) -> str:
 def _judging(record: Record) -> str:
     parts = []
     if len(record.layouts) > 1:
+        has_range = any(len(layout.seeds) > 1 for layout in record.layouts.values())
+        seeds = "the range over seeds" if has_range else "an allowance for untried seeds"
         parts.append(
             "A layout was said to lead on a criterion only if its paired difference from every other "
-            "exceeded the 95% sampling interval, the range over seeds and a practical margin."
+            f"exceeded the 95% sampling interval, {seeds} and a practical margin."
         )
     if record.reference.X.shape[1]:
         groups = f"the groups of {record.labels}" if record.labels else "each layout's islands"
