@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 from functools import cache
 from pathlib import Path
 
@@ -24,6 +25,8 @@ def load(name):
     """(float32 matrix, labels or None). Counts come as scanpy's 50 PCs, so that no side prepares its own."""
     if name.startswith("fashion"):
         return _fashion(int(name.removeprefix("fashion")))
+    if simulation := re.fullmatch(r"(\d+)x(\d+)-(\w+)", name):
+        return simulated(int(simulation[1]), int(simulation[2]), simulation[3])
     path = shared_folder() / "data" / f"{name}.npz"
     if not path.exists():
         return _principal_components(path.with_suffix(".h5ad"))

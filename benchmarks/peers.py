@@ -59,3 +59,18 @@ FASTEST = {
     "densmap": {"umap-learn": ORIGINALS["densmap"]},
     "trimap": {"trimap": trimap},
 }
+
+
+def rinnd_search(X, k):
+    import rinnd
+
+    return rinnd.RINND(X, n_neighbors=k, graph_only=True).neighbor_graph[0]
+
+
+def ivf_search(X, k):
+    import manifolds_rs
+
+    return manifolds_rs.knn_graph(X, k, ann="ivf")[0]
+
+
+SEARCHES = {"rinnd": rinnd_search, "manifolds-rs": ivf_search}

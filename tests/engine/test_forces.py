@@ -10,6 +10,7 @@ import embedlens as el
 from embedlens.engine import Attachments, FuzzyGraph, Problem, constant, laws, terms
 from embedlens.engine.fields import ExactSum, Mesh, Tree
 from embedlens.engine.terms.density import input_radii
+from embedlens.engine.terms.ring import RingForce
 from embedlens.engine.terms.triplets import TripletForce
 
 N = 45
@@ -90,6 +91,13 @@ def test_far_pairs_avoid_neighbours_and_move_both_ends():
     assert chosen.max() == 1
     assert not (chosen * (problem.attachments.near.to_sparse().toarray() + np.eye(N))).any()
     assert_descends(force, pair_loss(law, chosen + chosen.T), problem)
+
+
+def test_ring_pairs_move_both_ends():
+    problem, law = make_problem(), laws.PacmapRepulsion()
+    force = RingForce(law, 7, problem)
+    apart = np.abs(force.place[:N, None] - force.place[:N])
+    assert_descends(force, pair_loss(law, np.minimum(apart, N - apart) <= 7), problem)
 
 
 def test_mid_near_partners_are_the_second_nearest_of_six():

@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 
 from embedlens.numerics import simd
-from embedlens.numerics.jit import INLINE_OPTIONS
+from embedlens.numerics.jit import OPTIONS
 
 # With the options of real kernels, whose fast math must not undo the bit tricks.
-compiled = numba.njit(fastmath=INLINE_OPTIONS["fastmath"])
+compiled = numba.njit(fastmath=OPTIONS["fastmath"])
 
 
 def elementwise(formula, values):

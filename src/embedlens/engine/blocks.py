@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from embedlens.numerics.jit import lean
+from embedlens.numerics.jit import kernel
 from embedlens.numerics.simd import WIDTH
 from embedlens.numerics.threads import map_tiles
 
@@ -42,7 +42,7 @@ def pack_edges(offsets: np.ndarray, tails: np.ndarray, weights: np.ndarray) -> B
     return blocks
 
 
-@lean
+@kernel
 def _fill(
     start: int, stop: int, offsets: np.ndarray, tails: np.ndarray, weights: np.ndarray, blocks: Blocks
 ) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from embedlens.numerics.jit import lean
+from embedlens.numerics.jit import kernel
 from embedlens.numerics.simd import WIDTH, exp2, load, minimum, splat, store, total
 from embedlens.numerics.threads import map_tiles
 
@@ -70,7 +70,7 @@ def _decays(gaps: np.ndarray, target: float, sharpest: np.ndarray, *, is_entropy
     return padded[:, :k]
 
 
-@lean
+@kernel
 def _solve_rows(gaps: np.ndarray, target: float, sharpest: np.ndarray, is_entropy: bool) -> None:
     """Replace each gap by 2^(−rate × gap), with the rate at which the row's ln(sum) or entropy is `target`.
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numba.extending import overload
 
-from embedlens.numerics.jit import INLINE_OPTIONS, uncached
+from embedlens.numerics.jit import OPTIONS, uncached
 
 
 class Law(Protocol):
@@ -105,7 +105,7 @@ def force_of(law: Law, d2: Any) -> Any:
     return law.force(d2)
 
 
-@overload(force_of, strict=False, jit_options=INLINE_OPTIONS)
+@overload(force_of, strict=False, jit_options=OPTIONS | {"forceinline": True})
 def _compile_force(law: Any, d2: Any) -> Callable[..., Any]:
     return law.instance_class.force
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from embedlens.errors import check_number
-from embedlens.numerics.jit import lean
+from embedlens.numerics.jit import kernel
 
 f32 = np.float32
 
@@ -97,7 +97,7 @@ def _flat(start: int, stop: int, *arrays: np.ndarray) -> list[np.ndarray]:
     return [array[start:stop].ravel() for array in arrays]
 
 
-@lean
+@kernel
 def _adam(
     now: np.ndarray,
     forces: np.ndarray,
@@ -116,7 +116,7 @@ def _adam(
         out[i] = now[i] + f32(rate) * mean / (np.sqrt(square) + f32(_EPSILON))
 
 
-@lean
+@kernel
 def _momentum(
     now: np.ndarray,
     forces: np.ndarray,

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from embedlens.neighbors import Neighbors
-from embedlens.numerics.jit import lean
+from embedlens.numerics.jit import kernel
 from embedlens.numerics.random import generator
 from embedlens.numerics.threads import map_tiles
 
@@ -56,7 +56,7 @@ def _nearest_seed(nearest: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     return seed_of
 
 
-@lean
+@kernel
 def _adopt(
     start: int, stop: int, waiting: np.ndarray, nearest: np.ndarray, seed_of: np.ndarray, adopted: np.ndarray
 ) -> None:

@@ -9,7 +9,7 @@ from embedlens.engine.laws import Law, force_of, kernel_for
 from embedlens.engine.problem import Problem, Term
 from embedlens.engine.terms import Attraction, Negatives
 from embedlens.errors import InputError, check_number
-from embedlens.numerics.jit import inline, lean
+from embedlens.numerics.jit import inline, kernel
 from embedlens.numerics.progress import Progress, silent
 from embedlens.numerics.random import below, mix
 
@@ -54,7 +54,7 @@ class EdgeSGD:
         return positions
 
 
-@lean
+@kernel
 def _epoch(
     positions: np.ndarray,
     offsets: np.ndarray,

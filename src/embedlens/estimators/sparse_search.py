@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from embedlens.neighbors import Neighbors
-from embedlens.numerics.jit import lean
+from embedlens.numerics.jit import kernel
 from embedlens.numerics.threads import map_tiles
 
 _TILE_VALUES = 2**18  # distances that a thread holds at once
@@ -62,7 +62,7 @@ def _smallest(values: np.ndarray, k: int) -> np.ndarray:
     return close[np.argsort(values[close], kind="stable")[:k]]
 
 
-@lean
+@kernel
 def _add_products(
     offsets: np.ndarray,
     columns: np.ndarray,

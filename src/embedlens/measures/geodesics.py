@@ -8,12 +8,12 @@ import numpy as np
 from embedlens.measures.distances import pairs_by_label
 from embedlens.measures.estimates import Ranked, is_constant, rank_correlation, spearman
 from embedlens.measures.family import Result, UnavailableError, label_statistics
-from embedlens.measures.prefetching import prefetch
 from embedlens.measures.sampling import Pairs, draw_pairs
 from embedlens.measures.setting import GEODESIC_K, Picture, Setting
 from embedlens.neighbors import Neighbors, search
-from embedlens.numerics.jit import inline, lean
+from embedlens.numerics.jit import inline, kernel
 from embedlens.numerics.progress import Progress
+from embedlens.numerics.simd import prefetch
 from embedlens.numerics.threads import map_tiles
 
 _VISITED_CELLS = 4 * 10**6  # sets the number of sources, between these:
@@ -95,7 +95,7 @@ def path_lengths(graph: Neighbors, pairs: Pairs, progress: Progress) -> np.ndarr
     return lengths
 
 
-@lean
+@kernel
 def _spread(
     edges: tuple,
     source: int,

@@ -11,7 +11,7 @@ from embedlens.measures.estimates import is_constant, mean, over_cells, rank_cor
 from embedlens.measures.family import MIN_FOR_CORRELATION, ByLabel, Result, UnavailableError, label_means
 from embedlens.measures.local import NEIGHBOURS, shared_neighbors
 from embedlens.measures.setting import Picture, Setting
-from embedlens.numerics.jit import lean
+from embedlens.numerics.jit import kernel
 from embedlens.numerics.space import Space
 from embedlens.numerics.threads import map_tiles
 
@@ -67,7 +67,7 @@ class Votes:
         return (winners >= 0) & (winners == codes[self._setting.cells])
 
 
-@lean
+@kernel
 def _vote(neighbors: np.ndarray, k: int, codes: np.ndarray, tally: np.ndarray, winners: np.ndarray) -> None:
     """Of the labels with most votes, the one met first wins. Missing labels land in the last tally."""
     for line in range(len(neighbors)):

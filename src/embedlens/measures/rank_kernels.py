@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from embedlens.measures.prefetching import prefetch
 from embedlens.neighbors.panels import QUAD, quad_distances
-from embedlens.numerics.jit import inline, lean
+from embedlens.numerics.jit import inline, kernel
 from embedlens.numerics.simd import (
     WIDTH,
     at_most,
@@ -18,6 +17,7 @@ from embedlens.numerics.simd import (
     load,
     lowest_bit,
     maximum,
+    prefetch,
     splat,
     squared_distance,
     store,
@@ -62,7 +62,7 @@ class Scratch(NamedTuple):
     squared: np.ndarray
 
 
-@lean
+@kernel
 def aim(
     exact: np.ndarray,
     scale: float,
@@ -104,7 +104,7 @@ def aim(
         sizes[line], reach[line] = size, farthest
 
 
-@lean
+@kernel
 def collect(
     first_group: int,
     panels: np.ndarray,
@@ -177,7 +177,7 @@ def _keep(
     return at_most(found, reach) != 0
 
 
-@lean
+@kernel
 def count_nearer(
     exact: np.ndarray,
     row_in_slot: np.ndarray,
@@ -292,7 +292,7 @@ def _accumulate(counts: np.ndarray, below: np.ndarray, cursor: np.ndarray) -> No
         doubtful += count * (counts[at] >> 31)
 
 
-@lean
+@kernel
 def count_crowd(exact: np.ndarray, queries: np.ndarray, targets: Targets, crowd: np.ndarray) -> None:
     """Add the equal rows in `crowd` (ascending) that come before each target to its rank."""
     for line in range(len(queries)):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from embedlens.measures.estimates import Estimate, Statistic, fold_sums, folds_of, half_width
-from embedlens.numerics.jit import lean
+from embedlens.numerics.jit import kernel
 from embedlens.numerics.simd import squared_distance
 from embedlens.numerics.space import Space
 from embedlens.numerics.threads import map_tiles
@@ -83,7 +83,7 @@ def squared_between(space: Space, rows: np.ndarray, others: np.ndarray) -> np.nd
     return squared
 
 
-@lean
+@kernel
 def _fill_squared(
     start: int, stop: int, exact: np.ndarray, rows: np.ndarray, others: np.ndarray, out: np.ndarray
 ) -> None:

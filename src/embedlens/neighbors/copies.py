@@ -4,8 +4,8 @@ import numpy as np
 
 from embedlens.neighbors.graph import Neighbors
 from embedlens.numerics.distinct import Distinct
-from embedlens.numerics.jit import lean
-from embedlens.numerics.space import squared_distance
+from embedlens.numerics.jit import kernel
+from embedlens.numerics.simd import squared_distance
 from embedlens.numerics.threads import map_tiles
 
 
@@ -48,7 +48,7 @@ def with_copies(
     return result
 
 
-@lean
+@kernel
 def _expand(
     start: int,
     stop: int,

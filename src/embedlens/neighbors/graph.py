@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse
 
 from embedlens.errors import InputError, check_number
-from embedlens.numerics.jit import inline, lean
+from embedlens.numerics.jit import inline, kernel
 from embedlens.numerics.matrix import as_matrix
 from embedlens.numerics.threads import map_tiles
 
@@ -140,7 +140,7 @@ def _from_sparse(matrix: Any, rows: np.ndarray, k: int | None) -> Neighbors:
     return _nearest_first(indices, _checked(distances), left_out, min(k or counts.min(), counts.min()))
 
 
-@lean
+@kernel
 def _join(indices: np.ndarray, roots: np.ndarray) -> None:
     """Union-find: afterwards each row holds the lowest row of its component."""
     for row in range(len(indices)):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from embedlens.numerics.jit import inline, lean
+from embedlens.numerics.jit import inline, kernel
 from embedlens.numerics.simd import WIDTH, Lanes, keep_order, load, splat, store
 from embedlens.numerics.threads import map_tiles
 
@@ -57,7 +57,7 @@ def quad_distances(
     return to_a, to_b, to_c, to_d
 
 
-@lean
+@kernel
 def pack_panels(start: int, stop: int, points: np.ndarray, slots: np.ndarray, panels: np.ndarray) -> None:
     for slot in range(start * WIDTH, stop * WIDTH):
         row = slots[slot] if slot < len(slots) else -1
@@ -65,7 +65,7 @@ def pack_panels(start: int, stop: int, points: np.ndarray, slots: np.ndarray, pa
             panels[slot // WIDTH, column, slot % WIDTH] = points[row, column] if row >= 0 else np.nan
 
 
-@lean
+@kernel
 def _fill_distances(points: np.ndarray, panels: np.ndarray, out: np.ndarray) -> None:
     last, width = len(points) - 1, out.shape[1]
     for panel in range(len(panels)):

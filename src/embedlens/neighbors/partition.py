@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from embedlens.neighbors.panels import nearest_slot, pack
-from embedlens.numerics.jit import lean
+from embedlens.numerics.jit import kernel
 from embedlens.numerics.random import generator
 from embedlens.numerics.simd import WIDTH
 
@@ -70,7 +70,7 @@ def _train(points: np.ndarray, n_regions: int) -> np.ndarray:
     return centres
 
 
-@lean
+@kernel
 def _fill_regions(
     points: np.ndarray,
     centres: np.ndarray,

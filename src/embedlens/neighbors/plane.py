@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from embedlens.numerics.jit import inline, lean
-from embedlens.numerics.space import squared_distance
+from embedlens.numerics.jit import inline, kernel
+from embedlens.numerics.simd import squared_distance
 from embedlens.numerics.threads import map_tiles
 
 _LEAST_POINTS = 20_000
@@ -42,7 +42,7 @@ def plane_neighbors(points: np.ndarray, k: int, rows: np.ndarray | None) -> tupl
     return indices, distances
 
 
-@lean
+@kernel
 def _search(
     points: np.ndarray,
     ids: np.ndarray,

@@ -12,7 +12,7 @@ import numpy as np
 from embedlens.neighbors.panels import QUAD, all_distances, nearest_slot, pack_panels, quad_distances
 from embedlens.neighbors.partition import Partition
 from embedlens.neighbors.shortlist import Shortlists, empty_shortlists, finish, tighten
-from embedlens.numerics.jit import inline, lean
+from embedlens.numerics.jit import inline, kernel
 from embedlens.numerics.progress import Progress, silent
 from embedlens.numerics.simd import WIDTH, at_most, load, lowest_bit, store
 from embedlens.numerics.space import Space
@@ -101,7 +101,7 @@ def _empty_scratch(columns: int) -> _Scratch:
     )
 
 
-@lean
+@kernel
 def _tour(
     regions: Partition,
     queries: Queries,

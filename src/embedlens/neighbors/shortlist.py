@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from embedlens.numerics.jit import inline, lean
-from embedlens.numerics.simd import WIDTH, at_most, count_bits, load, splat, store
-from embedlens.numerics.space import squared_distance
+from embedlens.numerics.jit import inline, kernel
+from embedlens.numerics.simd import WIDTH, at_most, count_bits, load, splat, squared_distance, store
 
 _BISECTIONS = 12
 
@@ -50,7 +49,7 @@ def empty_shortlists(
     )
 
 
-@lean
+@kernel
 def tighten(lists: Shortlists, member: int, query: int) -> None:
     """Drop the candidates that cannot be among the nearest, and lower the member's limit."""
     keys, rows, size = lists.keys[member], lists.rows[member], lists.sizes[member]
@@ -74,7 +73,7 @@ def tighten(lists: Shortlists, member: int, query: int) -> None:
         lists.sizes[member] = kept
 
 
-@lean
+@kernel
 def finish(lists: Shortlists, members: np.ndarray, indices: np.ndarray, distances: np.ndarray) -> None:
     for member in range(len(members)):
         query = members[member]
@@ -114,7 +113,7 @@ def _threshold(keys: np.ndarray, size: int, keep: int) -> np.float32:
     return high
 
 
-@lean
+@kernel
 def _rank_exactly(lists: Shortlists, member: int, query: int) -> None:
     """Fill in the candidates' float64 squared distances and their ranks, ties broken by row.
 

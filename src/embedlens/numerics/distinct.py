@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from embedlens.numerics.jit import inline, lean
+from embedlens.numerics.jit import inline, kernel
 from embedlens.numerics.random import generator
 from embedlens.numerics.threads import map_tiles
 
@@ -32,7 +32,7 @@ def distinct_rows(matrix: np.ndarray) -> Distinct:
     return Distinct(np.flatnonzero(is_first), (np.cumsum(is_first) - 1)[original])
 
 
-@lean
+@kernel
 def _hash_rows(start: int, stop: int, words: np.ndarray, multipliers: np.ndarray, hashes: np.ndarray) -> None:
     magnitude = np.uint64((1 << (8 * words.itemsize - 1)) - 1)
     for row in range(np.uint64(start), np.uint64(stop)):
@@ -44,7 +44,7 @@ def _hash_rows(start: int, stop: int, words: np.ndarray, multipliers: np.ndarray
         hashes[row] = summed
 
 
-@lean
+@kernel
 def _find_originals(matrix: np.ndarray, hashes: np.ndarray, table: np.ndarray, original: np.ndarray) -> None:
     for row in range(len(matrix)):
         slot = np.int64(hashes[row] >> np.uint64(32)) & (len(table) - 1)

@@ -1,33 +1,47 @@
 """The one way in which this package compiles code."""
 
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
 from numba.extending import register_jitable
 
-# No "nnan" or "ninf": kernels use both as sentinels. "reassoc" lets sums vectorise.
-_OPTIONS = {"fastmath": {"nsz", "arcp", "contract", "afn", "reassoc"}, "error_model": "numpy"}
-INLINE_OPTIONS = {**_OPTIONS, "forceinline": True}
+OPTIONS = {
+    # No "nnan" or "ninf": kernels use both as sentinels. "reassoc" lets sums vectorise.
+    "fastmath": {"nsz", "arcp", "contract", "afn", "reassoc"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "_nrt": False,  # no allocation, so no reference counts for threads to contend on
+}
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a function on first use and cache it on disk. It releases the GIL."""
-    return numba.njit(function, nogil=True, cache=True, no_cfunc_wrapper=True, **_OPTIONS)
-
-
-def lean(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A kernel that allocates nothing, and so counts no references."""
-    return numba.njit(function, nogil=True, cache=True, no_cfunc_wrapper=True, _nrt=False, **_OPTIONS)
+    """Compile a function on first use and cache it on disk. It releases the GIL, and cannot allocate."""
+    # numba would notice a change to the kernel's own file only, not to the helpers that it calls.
+    function.__qualname__ += f"_{_source_digest():08x}"
+    compiled = numba.njit(function, nogil=True, **OPTIONS)
+    with suppress(RuntimeError):  # no folder is writable
+        compiled.enable_caching()
+    return compiled
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """Let kernels call a helper at no cost. It stays a plain function for Python callers."""
-    return register_jitable(**INLINE_OPTIONS)(function)
+    return register_jitable(forceinline=True, **OPTIONS)(function)
 
 
 @cache
 def uncached(compiled: Any, key: object) -> Callable[..., Any]:
     """A copy of a kernel, one for each key, that never touches the disk."""
-    return numba.jit(compiled.py_func, **compiled.targetoptions)
+    return numba.njit(compiled.py_func, nogil=True, **OPTIONS)
+
+
+@cache
+def _source_digest() -> int:
+    """Of every file that holds compiled code."""
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+    return zlib.crc32(b"".join(text for text in sources if b"numba" in text or b"numerics.jit" in text))

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from embedlens.errors import check_choice
-from embedlens.numerics.jit import lean
+from embedlens.numerics.jit import kernel
 from embedlens.numerics.matrix import as_matrix
-from embedlens.numerics.simd import squared_distance as squared_distance
 from embedlens.numerics.threads import map_tiles
 
 METRICS = ("euclidean", "cosine", "correlation")
@@ -93,7 +92,7 @@ def unit_rows(rows: np.ndarray, *, centre: bool) -> np.ndarray:
     return unit
 
 
-@lean
+@kernel
 def _shift_and_scale(
     start: int, stop: int, rows: np.ndarray, centre: np.ndarray, scale: float, out: np.ndarray
 ) -> None:

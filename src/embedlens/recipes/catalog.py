@@ -30,7 +30,7 @@ UMAP = Recipe(
 PACMAP = Recipe(
     "pacmap",
     BinaryGraph(scaled_neighbors=True, mutual_twice=True),
-    Start("pca", init_size=2.5, init_jitter=0.003),
+    Start("pca", init_size=3.0, init_jitter=0.003),
     PacmapForces(phased=True),
     Adam(beta1=0.9, beta2=0.999, decay=0.0),
     n_epochs=450,
@@ -56,7 +56,7 @@ MULTISCALE = TSNE.with_settings(name="multiscale", perplexity=(30.0, 300.0))
 
 # Our own: t-SNE held to the arrangement of a stress-fitted PCA. `anchor` moves it from local (0) to global (1).
 BALANCED = TSNE.with_settings(
-    name="balanced", init="mds", anchor=0.1, exaggeration=0.85, n_epochs=600, early_epochs=100
+    name="balanced", init="mds", anchor=0.11, exaggeration=0.85, n_epochs=600, early_epochs=100
 )
 
 METHODS = {

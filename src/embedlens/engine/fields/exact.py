@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from embedlens.numerics.jit import inline, lean
+from embedlens.numerics.jit import inline, kernel
 from embedlens.numerics.simd import WIDTH, Lanes, dot, load_points, repeat_point, splat, store, store_points
 from embedlens.numerics.threads import map_tiles
 
@@ -28,7 +28,7 @@ def repel(gap: Lanes, count: float, push: Lanes, potential: Lanes) -> tuple[Lane
     return push + gap * (kappa * kappa * count), potential + kappa * count
 
 
-@lean
+@kernel
 def _sum_all(
     start: int,
     stop: int,

@@ -11,7 +11,7 @@ import numpy as np
 import scipy.fft
 
 from embedlens.engine.fields import splines
-from embedlens.numerics.jit import lean
+from embedlens.numerics.jit import kernel
 from embedlens.numerics.simd import WIDTH, load, maximum, minimum, store
 from embedlens.numerics.threads import map_tiles
 
@@ -117,7 +117,7 @@ def _bounds(points: np.ndarray) -> list[list[float]]:
     return [extremes[0].min(axis=0).tolist(), extremes[1].max(axis=0).tolist()]
 
 
-@lean
+@kernel
 def _lane_extremes(points: np.ndarray, extremes: np.ndarray) -> None:
     low = high = load(points, points.size - WIDTH)
     for at in range(0, points.size - WIDTH, WIDTH):

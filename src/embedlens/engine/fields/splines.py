@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from embedlens.numerics.jit import inline, lean
+from embedlens.numerics.jit import inline, kernel
 from embedlens.numerics.simd import WIDTH, Lanes, dot, gather_runs, load, repeat_point, store, store_points
 
 f32 = np.float32
@@ -62,7 +62,7 @@ def _locate(points: np.ndarray, frame: Frame, shape: tuple[int, ...]) -> tuple[n
     return places
 
 
-@lean
+@kernel
 def _fill_places(
     flat: np.ndarray,
     low_x: float,
@@ -93,7 +93,7 @@ def _weights_and_slopes(table: np.ndarray, t: Lanes) -> tuple[Lanes, Lanes]:
     return ((c3 * t + c2) * t + c1) * t + c0, (3 * c3 * t + 2 * c2) * t + c1
 
 
-@lean
+@kernel
 def _spread(
     corners: np.ndarray,
     along_x: np.ndarray,
@@ -124,7 +124,7 @@ def _spread(
                 )
 
 
-@lean
+@kernel
 def _read(
     corners: np.ndarray,
     along_x: np.ndarray,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from embedlens.engine.fields.exact import repel
-from embedlens.numerics.jit import lean
+from embedlens.numerics.jit import kernel
 from embedlens.numerics.simd import (
     WIDTH,
     at_most,
@@ -63,7 +63,7 @@ class Tree:
         )
 
 
-@lean
+@kernel
 def _interleave(steps: np.ndarray, codes: np.ndarray) -> None:
     for row in range(len(steps)):
         code = 0
@@ -73,7 +73,7 @@ def _interleave(steps: np.ndarray, codes: np.ndarray) -> None:
         codes[row] = code
 
 
-@lean
+@kernel
 def _split(codes: np.ndarray, stack: np.ndarray, ranges: np.ndarray) -> int:
     """Cut runs of sorted codes at their highest differing bit. Returns the number of nodes."""
     stack[0, 0], stack[0, 1] = 0, len(codes)
@@ -97,7 +97,7 @@ def _split(codes: np.ndarray, stack: np.ndarray, ranges: np.ndarray) -> int:
     return count
 
 
-@lean
+@kernel
 def _walk(
     start: int,
     stop: int,

@@ -8,7 +8,7 @@ from embedlens.engine.blocks import WINDOW, Blocks, padded
 from embedlens.engine.graphs import directed
 from embedlens.engine.problem import Attachments, Force, Problem, Schedule
 from embedlens.engine.terms.pairs import TINY
-from embedlens.numerics.jit import inline, lean
+from embedlens.numerics.jit import inline, kernel
 from embedlens.numerics.simd import WIDTH, Lanes, clip, dot, gather_points, load, minimum, scatter_add_points
 from embedlens.numerics.threads import map_tiles
 
@@ -70,7 +70,7 @@ def _closeness(d2: Lanes, a: float, b: float, edge_weights: Lanes) -> Lanes:
     return minimum(edge_weights * 1e30, 1) / (1 + a * d2**b)
 
 
-@lean
+@kernel
 def _sum_edges(
     start: int,
     stop: int,
@@ -96,7 +96,7 @@ def _sum_edges(
         scatter_add_points(closenesses, blocks.heads, block * WIDTH, closeness)
 
 
-@lean
+@kernel
 def _add_density(
     start: int,
     stop: int,

@@ -7,7 +7,7 @@ import numpy as np
 from embedlens.engine.laws import Law, kernel_for
 from embedlens.engine.problem import Force, Problem, Schedule
 from embedlens.engine.terms.pairs import pair_force
-from embedlens.numerics.jit import lean
+from embedlens.numerics.jit import kernel
 from embedlens.numerics.random import below, generator, mix
 from embedlens.numerics.simd import WIDTH, add_points, load, load_points, repeat_point
 
@@ -64,7 +64,7 @@ class _NegativeForce(Force):
         )
 
 
-@lean
+@kernel
 def _add_negatives(
     start: int,
     stop: int,

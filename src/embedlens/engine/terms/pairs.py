@@ -7,7 +7,7 @@ import numpy as np
 from embedlens.engine.blocks import Blocks
 from embedlens.engine.laws import Law, force_of, kernel_for
 from embedlens.engine.problem import Force, Problem, Schedule
-from embedlens.numerics.jit import inline, lean
+from embedlens.numerics.jit import inline, kernel
 from embedlens.numerics.simd import WIDTH, Lanes, clip, dot, gather_points, load, scatter_add_points
 
 TINY = 1e-12  # added to squared distances, so that a law need not guard against 0
@@ -46,7 +46,7 @@ def pair_force(gap: Lanes, law: Law, weight: Lanes, limit: float | None) -> Lane
     return clip(gap * coefficient, limit) * weight
 
 
-@lean
+@kernel
 def _add_pairs(
     start: int,
     stop: int,

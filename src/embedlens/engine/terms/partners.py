@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from embedlens.engine.blocks import Blocks, pack_edges
-from embedlens.engine.graphs import directed, symmetrize
+from embedlens.engine.graphs import SMALL_DATA, directed, symmetrize
 from embedlens.engine.laws import Law
 from embedlens.engine.problem import Force, Problem, Schedule
 from embedlens.engine.terms.pairs import PairForce
-from embedlens.numerics.jit import inline, lean
+from embedlens.engine.terms.ring import RingForce
+from embedlens.numerics.jit import inline, kernel
 from embedlens.numerics.random import below, mix
 from embedlens.numerics.threads import map_tiles
 
@@ -35,7 +36,8 @@ class MidNearPairs:
 
 @dataclass(frozen=True)
 class FarPairs:
-    """Each cell's partners are random cells other than its neighbours.
+    """Each cell's partners are random cells other than its neighbours. In large data a partner is so rarely a
+    neighbour that this is not checked.
 
     In the epochs of `redraw` they are drawn again, among cells within `radius` in the layout.
     """
@@ -47,6 +49,8 @@ class FarPairs:
     radius: float = np.inf
 
     def bind(self, problem: Problem) -> Force:
+        if problem.n > SMALL_DATA and not self.redraw:
+            return RingForce(self.law, self.count, problem)
         return _FarForce(self, problem)
 
 
@@ -93,7 +97,7 @@ def _squared_gap(points: np.ndarray, i: int, j: int) -> np.float32:
     return squared
 
 
-@lean
+@kernel
 def _draw_mid_near(start: int, stop: int, points: np.ndarray, key: int, partners: np.ndarray) -> None:
     for row in range(start, stop):
         for slot in range(partners.shape[1]):
@@ -109,7 +113,7 @@ def _draw_mid_near(start: int, stop: int, points: np.ndarray, key: int, partners
             partners[row, slot] = second
 
 
-@lean
+@kernel
 def _draw_far(
     start: int,
     stop: int,
@@ -143,7 +147,7 @@ def squared_gaps(points: np.ndarray, partners: np.ndarray) -> np.ndarray:
     return squared
 
 
-@lean
+@kernel
 def _measure(start: int, stop: int, points: np.ndarray, partners: np.ndarray, squared: np.ndarray) -> None:
     for row in range(start, stop):
         for slot in range(partners.shape[1]):

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from embedlens.engine.blocks import Blocks, pack_edges
 from embedlens.engine.problem import Force, Problem, Schedule
 from embedlens.engine.terms.partners import draw_strangers, squared_gaps
-from embedlens.numerics.jit import lean
+from embedlens.numerics.jit import kernel
 from embedlens.numerics.random import generator
 from embedlens.numerics.simd import WIDTH, dot, gather_points, load, scatter_add_points
 
@@ -81,7 +81,7 @@ class TripletForce(Force):
             _add_triplets(start, stop, positions, blocks, seconds, role, weight, self.axes, forces)
 
 
-@lean
+@kernel
 def _add_triplets(
     start: int,
     stop: int,

@@ -118,3 +118,12 @@ def scatter_add_points(
     for lane in range(WIDTH):
         point = shuffle(builder, values, range(lane, WIDTH * dims, WIDTH))
         _add_at(builder, points, _index(builder, indices, at, lane), dims, point)
+
+
+@primitive(lambda array, at: types.none)
+def prefetch(builder: ir.IRBuilder, array: ir.Value, at: ir.Value) -> None:
+    """Start bringing array.flat[at] into cache. Any array will do, and `at` may lie outside it."""
+    address = builder.bitcast(builder.gep(array, [at]), ir.IntType(8).as_pointer())
+    kind = ir.FunctionType(ir.VoidType(), [address.type, INT, INT, INT])
+    intrinsic = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+    builder.call(intrinsic, [address, INT(0), INT(3), INT(1)])  # to read, to keep, as data
