@@ -166,9 +166,14 @@ def symmetrize(edges: csr_array, *, sums: float = 1, products: float = 0) -> csr
     """sums × (A + Aᵀ) + products × A ∘ Aᵀ"""
     if (sums, products) == (1, 0):
         return edges + edges.T
-    both = edges + edges.T * np.complex64(1j)  # one merge that keeps the two directions apart
-    out, back = both.data.real, both.data.imag
-    combined = csr_array((sums * (out + back) + products * out * back, both.indices, both.indptr), both.shape)
+    back = edges.T.tocsr()
+    back.data = back.data * np.complex64(1j)
+    both = edges + back  # one merge that keeps the two directions apart
+    del back
+    weights = both.data.real * both.data.imag
+    weights *= products
+    weights += sums * (both.data.real + both.data.imag)
+    combined = csr_array((weights, both.indices, both.indptr), both.shape)
     combined.eliminate_zeros()
     return combined
 

@@ -1,6 +1,7 @@
 """The one loop: sum the terms' forces, then take an optimiser step."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -8,13 +9,15 @@ from embedlens.engine.blocks import WINDOW, padded
 from embedlens.engine.optimizers import Adam, Momentum, Step
 from embedlens.engine.problem import Force, Problem, Term
 from embedlens.numerics.progress import Progress, silent
-from embedlens.numerics.threads import map_tiles, thread_count
+from embedlens.numerics.threads import map_tiles, run_beside, thread_count, tiles
 
 _LEAST_TILE = 4 * WINDOW  # under this, handing work to another thread costs more than it saves
 _LARGEST_TILE = 64 * WINDOW
 _TILES_A_THREAD = 4
 _CENTRE_EVERY = 10
 _LEAST_SIZE = 1e-5
+
+Weighted = list[tuple[float, Force]]
 
 
 def optimize(
@@ -26,23 +29,38 @@ def optimize(
     """
     bound = [(term.weight, term.bind(problem)) for term in terms]
     positions = problem.pad(problem.start)
+    size, tile = len(positions), _tile_size(problem.n)
     forces, state = np.zeros_like(positions), optimizer.first_state(positions)
     if problem.frozen is not None:
         positions = np.concatenate([positions, problem.frozen], dtype=np.float32)
     following = positions.copy()
 
-    def advance(start: int, stop: int, active: list[tuple[float, Force]], step: Step) -> None:
-        for weight, force in active:
+    def prepare(group: Weighted, epoch: int) -> None:
+        for _, force in group:
+            force.prepare(positions, epoch)
+
+    def add(start: int, stop: int, group: Weighted) -> None:
+        for weight, force in group:
             force.add(start, stop, positions, weight, forces)
+
+    def add_and_move(start: int, stop: int, group: Weighted, step: Step) -> None:
+        add(start, stop, group)
         optimizer.move(start, min(stop, problem.n), positions, forces, state, step, following)
 
-    tile = _tile_size(problem.n)
     for epoch in range(problem.n_epochs):
         active = [(weight, force) for schedule, force in bound if (weight := float(schedule(epoch)))]
-        for _, force in active:
-            force.prepare(positions, epoch)
         step = Step(epoch, problem.n_epochs, sum(weight * force.stiffness for weight, force in active))
-        map_tiles(advance, padded(problem.n), tile, active, step)
+        quick, slow = (
+            [each for each in active if each[1].prepares_serially is kind] for kind in (False, True)
+        )
+        prepare(quick, epoch)
+        if slow:
+            run_beside(
+                partial(prepare, slow, epoch), [partial(add, *each, quick) for each in tiles(size, tile)]
+            )
+            map_tiles(add_and_move, size, _LARGEST_TILE, slow, step)
+        else:
+            map_tiles(add_and_move, size, tile, quick, step)
         positions, following = following, positions
         if problem.frozen is None and epoch % _CENTRE_EVERY == 0:
             _recentre(positions[: problem.n])
@@ -51,7 +69,7 @@ def optimize(
 
 
 def _recentre(positions: np.ndarray) -> None:
-    """Exaggeration can shrink a layout until float32 merges its cells. Keep it at the origin, and not too small.
+    """Exaggeration can shrink a layout until float32 merges its cells, unless it stays centred and not too small.
 
     Forces are linear at that size, so enlarging it changes nothing else.
     """

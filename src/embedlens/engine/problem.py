@@ -87,6 +87,7 @@ class Force:
     """A term at work on one problem."""
 
     stiffness = 0.0  # the pull on an average cell for each unit of distance, from which step sizes are set
+    prepares_serially = False  # if so, the other terms' forces are summed meanwhile
 
     def prepare(self, positions: np.ndarray, epoch: int) -> None:
         """Work on the whole layout, before any cell's force is added."""

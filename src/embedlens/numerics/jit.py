@@ -10,7 +10,7 @@ from typing import Any
 import numba
 from numba.extending import register_jitable
 
-OPTIONS = {
+OPTIONS: Any = {
     # No "nnan" or "ninf": kernels use both as sentinels. "reassoc" lets sums vectorise.
     "fastmath": {"nsz", "arcp", "contract", "afn", "reassoc"},
     "error_model": "numpy",

@@ -61,7 +61,9 @@ def _dense_scatter(rows: Any, dtype: type) -> Scatter:
     def part(start: int, stop: int) -> np.ndarray:
         sums = np.zeros((columns + 1, columns))
         for first in range(start, stop, height):
-            block = shifted(rows[first : min(first + height, stop)], shift).astype(dtype, copy=False)
+            block: np.ndarray = shifted(rows[first : min(first + height, stop)], shift).astype(
+                dtype, copy=False
+            )
             sums[:-1] += block.T @ block
             sums[-1] += np.ones(len(block), dtype) @ block
         return sums

@@ -1,5 +1,6 @@
 """One thread pool. Work is cut into tiles that do not depend on the thread count, so neither do results."""
 
+import operator
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -75,10 +76,15 @@ def use_threads(n_jobs: int | None = None) -> Iterator[None]:
         if n_jobs == 0:
             raise InputError("The number of threads cannot be 0. Use -1 for every core.")
         n_jobs = n_jobs if n_jobs > 0 else max(1, available_cores() + 1 + n_jobs)
-    token = _thread_count.set(n_jobs or thread_count())
+    with _counting(n_jobs or thread_count()), _serial_blas:
+        yield
+
+
+@contextmanager
+def _counting(threads: int) -> Iterator[None]:
+    token = _thread_count.set(threads)
     try:
-        with _serial_blas:
-            yield
+        yield
     finally:
         _thread_count.reset(token)
 
@@ -122,6 +128,18 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
     for error in filter(None, errors):
         raise error
     return results
+
+
+def run_beside(long_job: Callable[[], object], jobs: Sequence[Callable[[], object]]) -> None:
+    """Run a job that parallelises poorly on a quarter of the threads, while the others work through `jobs`."""
+    share = max(1, thread_count() // 4)
+
+    def run_long_job() -> None:
+        with _counting(share):
+            long_job()
+
+    with _counting(thread_count() - share + 1):
+        parallel_map(operator.call, [run_long_job, *jobs])
 
 
 def tiles(n: int, size: int) -> list[tuple[int, int]]:

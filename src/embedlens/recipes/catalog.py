@@ -63,7 +63,7 @@ METHODS = {
     method.name: method
     for method in (PCA, TSNE, UMAP, PACMAP, BALANCED, LOCALMAP, DENSMAP, TRIMAP, MULTISCALE)
 }
-DEFAULT_METHODS = ("pca", "tsne", "umap", "pacmap")
+DEFAULT_METHODS = ("pca", "tsne", "umap", "pacmap", "balanced")
 
 
 def recipe(method: str | Recipe, /, **settings: Any) -> Recipe:

@@ -19,9 +19,9 @@ SPACING = 0.5  # κ is about 1 wide
 _LEAST_NODES = 32  # along the longer side, for a layout that is still small
 _MOST_NODES = 2048
 _MARGIN = 5  # nodes beyond the cells: the splines' width, and room for the wrap-around to fade
-_CELLS_A_GRID = 40_000
+_CELLS_A_GRID = 100_000
 _MOST_GRIDS = 4
-_CELLS_A_TILE = 8192
+_CELLS_A_TILE = 16384
 _VALUES_A_STRIP = 2**15
 
 
@@ -104,7 +104,7 @@ def _convolve(grids: list[np.ndarray], spectrum: np.ndarray) -> np.ndarray:
     def backward(start: int, stop: int) -> None:
         grids[0][start:stop] = scipy.fft.irfft(half[start:stop])[:, :columns]
 
-    n_strips = 2 * -(-rows * columns // _VALUES_A_STRIP // 2) if rows * columns > _VALUES_A_STRIP // 4 else 1
+    n_strips = -(-rows * columns // _VALUES_A_STRIP)
     for stage, size in (forward, rows), (filter_columns, columns + 1), (backward, rows):
         map_tiles(stage, size, -(-size // n_strips))
     return grids[0]

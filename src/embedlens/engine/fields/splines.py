@@ -10,7 +10,7 @@ f32 = np.float32
 Frame = tuple[float, float, float]  # the least x and y, and nodes for each unit
 
 # A row for each power of t, a cell's place between two nodes; a column for each of the four nodes.
-_WEIGHTS = f32([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / f32(6)
+_WEIGHTS = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]], f32) / f32(6)
 _DIRECTIONS = np.eye(2, dtype=f32)
 _FOUR, _TWO = (0, 1, 2, 3), (0, 1)
 

@@ -36,6 +36,7 @@ class _FieldForce(Force):
         self.pushes = problem.pad(np.zeros_like(problem.start))
         self.potentials = np.ones(padded(self.n), np.float32)
         self.solver = _choose_solver(problem)
+        self.prepares_serially = isinstance(self.solver, Mesh) and self.frozen is None
         if self.frozen is not None:
             self.solver.build(self.frozen)
 

@@ -49,7 +49,12 @@ _add, _subtract, _multiply, _divide = map(_instruction, ("fadd", "fsub", "fmul",
 
 def _fit(function: Callable[..., Any], low: float, high: float, degree: int) -> Sequence[float]:
     """Coefficients, lowest first, of a near-minimax polynomial."""
-    return Chebyshev.interpolate(function, degree, (low, high)).convert(kind=Polynomial).coef.tolist()
+    return (
+        Chebyshev.interpolate(function, degree, (low, high))
+        .convert(kind=Polynomial)
+        .coef.astype(float)
+        .tolist()
+    )
 
 
 def _polynomial(builder: ir.IRBuilder, x: ir.Value, coefficients: Sequence[float]) -> ir.Value:

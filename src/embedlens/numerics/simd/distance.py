@@ -1,5 +1,6 @@
 """The one float64 distance, summed in a fixed order: every kernel must agree on it to the last bit."""
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -13,8 +14,7 @@ _LANES = 8
 _DOUBLE = ir.DoubleType()
 
 
-@intrinsic
-def squared_distance(_: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
+def _squared_distance(_: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
     """Between left[i] and right[j] of C-ordered float matrices: the distance that settles every near-tie.
 
     Eight running sums, joined pairwise, and then the remaining columns: NumPy's order, up to 128 columns.
@@ -57,3 +57,6 @@ def squared_distance(_: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
     if left.layout == right.layout == "C":
         return types.float64(left, types.int64, right, types.int64), emit
     return None
+
+
+squared_distance: Callable[..., float] = intrinsic(_squared_distance)

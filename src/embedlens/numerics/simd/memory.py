@@ -4,12 +4,17 @@
 specialised on the number of dimensions.
 """
 
+from collections.abc import Sequence
+
 from llvmlite import ir
 from numba import float32, types
+from numba.core import cgutils
 
 from embedlens.numerics.simd.lanes import FLOAT, INT, WIDTH, LanesType, primitive, shuffle
 
 _INDEX = ir.IntType(64)
+# Where to put each gathered pair so that splitting x from y moves nothing between halves of a register.
+_PAIR_SLOTS = (0, 1, 4, 5, 2, 3, 6, 7, 8, 9, 12, 13, 10, 11, 14, 15)
 
 
 def _if_float32(array: types.Type, result: types.Type) -> types.Type | None:
@@ -22,9 +27,12 @@ def _address(builder: ir.IRBuilder, data: ir.Value, row: ir.Value, stride: int, 
     return builder.bitcast(builder.gep(data, [builder.mul(row, _INDEX(stride))]), kind.as_pointer())
 
 
-def _by_axis(builder: ir.IRBuilder, points: ir.Value) -> ir.Value:
+def _by_axis(builder: ir.IRBuilder, points: ir.Value, slots: Sequence[int] = range(WIDTH)) -> ir.Value:
+    """Behind a fence: otherwise LLVM moves this shuffle past later arithmetic, where it costs three times over."""
     dims = points.type.count // WIDTH
-    return shuffle(builder, points, (lane * dims + axis for axis in range(dims) for lane in range(WIDTH)))
+    rows = shuffle(builder, points, (slot * dims + axis for axis in range(dims) for slot in slots))
+    name, kind = f"llvm.arithmetic.fence.v{rows.type.count}f32", ir.FunctionType(rows.type, [rows.type])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [rows])
 
 
 def _by_point(builder: ir.IRBuilder, values: ir.Value) -> ir.Value:
@@ -72,12 +80,13 @@ def _gather(
 ) -> ir.Value:
     word, words = (ir.DoubleType(), dims // 2) if dims % 2 == 0 else (FLOAT, dims)  # two axes in one load
     gathered = ir.VectorType(word, WIDTH * words)(ir.Undefined)
-    for lane in range(WIDTH):
+    slots = _PAIR_SLOTS if dims == 2 else range(WIDTH)
+    for lane, slot in enumerate(slots):
         point = _address(builder, data, _index(builder, indices, at, lane), stride, word)
         for part in range(words):
             value = builder.load(builder.gep(point, [INT(part)]), align=4)
-            gathered = builder.insert_element(gathered, value, INT(lane * words + part))
-    return _by_axis(builder, builder.bitcast(gathered, ir.VectorType(FLOAT, WIDTH * dims)))
+            gathered = builder.insert_element(gathered, value, INT(slot * words + part))
+    return _by_axis(builder, builder.bitcast(gathered, ir.VectorType(FLOAT, WIDTH * dims)), slots)
 
 
 @primitive(lambda points, indices, at, axes: _if_float32(points, LanesType(len(axes))))
