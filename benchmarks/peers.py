@@ -1,4 +1,4 @@
-"""Each method's original, which sets the quality to match, and its fastest peers, which set the time to beat."""
+"""Each method's original, which sets the quality to match, and its fastest peers, which set the time."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Graphs: which neighbours attract a cell, and how strongly. Each gives a symmetric sparse matrix of edges."""
+"""Graphs: which neighbours attract a cell, and how strongly, as a symmetric sparse matrix of edges."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -71,8 +71,8 @@ class FuzzyGraph:
 class PerplexityGraph:
     """t-SNE's p(j|i) + p(i|j), calibrated on 3 × perplexity neighbours. Several perplexities are averaged.
 
-    The nearest `kept_share` of those neighbours become edges. None is all of them for small data, and half for
-    large, where the faint rest would cost most of the time.
+    The nearest `kept_share` of those neighbours become edges. None is all of them for small data, and half
+    for large, where the faint rest would cost most of the time.
     """
 
     perplexity: float | tuple[float, ...] = 30.0
@@ -140,7 +140,7 @@ def choose_neighbors(graph: Graph, candidates: Neighbors) -> Neighbors:
 
     def choose(start: int, stop: int) -> None:
         indices, distances = candidates.indices[start:stop], candidates.distances[start:stop]
-        # A column number in the low bits of each positive float's bits: one plain sort, with ties by distance.
+        # Positive floats order as their bits. With the column appended, one plain sort does it.
         keys = (distances / roots.take(indices)).view(np.int32).astype(np.int64) << 32 | np.arange(
             candidates.k
         )

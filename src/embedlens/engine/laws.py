@@ -1,8 +1,8 @@
 """Force laws: pure functions of squared distance, each beside its loss.
 
-`force(d2)` is the c in "the pair pushes cell i by c × (yᵢ − yⱼ)", so c = −2 × d loss / d d2, and attraction is
-negative. A law is a NamedTuple: numba specialises each kernel on its class, and runs `force` on sixteen pairs
-at once. `force` may use +, −, *, / and **.
+`force(d2)` is the c in "the pair pushes cell i by c × (yᵢ − yⱼ)", so c = −2 × d loss / d d2, and attraction
+is negative. A law is a NamedTuple: numba specialises each kernel on its class, and runs `force` on sixteen
+pairs at once. `force` may use +, −, *, / and **.
 """
 
 from collections.abc import Callable

@@ -69,7 +69,7 @@ def optimize(
 
 
 def _recentre(positions: np.ndarray) -> None:
-    """Exaggeration can shrink a layout until float32 merges its cells, unless it stays centred and not too small.
+    """Keep the layout centred and not too small, or exaggeration shrinks it until float32 merges its cells.
 
     Forces are linear at that size, so enlarging it changes nothing else.
     """

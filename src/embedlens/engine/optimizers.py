@@ -58,7 +58,7 @@ class Adam:
 class Momentum:
     """Momentum with a gain for each coordinate, as in t-SNE.
 
-    A `learning_rate` of None is 1 / stiffness: openTSNE's n / exaggeration, as forces here are n times its own.
+    A `learning_rate` of None is 1 / stiffness. That is openTSNE's n / exaggeration, as forces are n-fold.
     """
 
     learning_rate: float | None = None

@@ -13,7 +13,7 @@ _SMOOTHINGS = 6
 
 
 def laplacian_eigenvectors(edges: csr_array, count: int) -> np.ndarray:
-    """Eigenvectors 2 to count + 1 of I − D^−½ W D^−½ for a connected graph, to the accuracy that a start needs."""
+    """Eigenvectors 2 to count + 1 of I − D^−½ W D^−½ for a connected graph, well enough for a start."""
     mass = edges.sum(axis=1, dtype=np.float64)
     vectors = _smoothest(edges, mass, count + 1 + _SPARE_VECTORS)[:, 1 : count + 1]
     return np.pad(vectors * np.sqrt(mass)[:, None], ((0, 0), (0, count - vectors.shape[1])))
@@ -59,7 +59,7 @@ def _smoothest(edges: csr_array, mass: np.ndarray, count: int) -> np.ndarray:
 
 
 def _merge_heaviest(edges: csr_array, mass: np.ndarray) -> np.ndarray:
-    """Join each node to the neighbour that it is most tied to for that one's size. At least halves the graph."""
+    """Join each node to the neighbour that it is most tied to, for its size. This halves the graph or more."""
     ties = edges.data / np.sqrt(mass).astype(np.float32).take(edges.indices)
     keys = ties.view(np.int32).astype(np.int64) << 32 | edges.indices
     partner = np.maximum.reduceat(keys, edges.indptr[:-1]).astype(np.int32)[:, None]

@@ -92,8 +92,9 @@ def _checked(distances: Any) -> np.ndarray:
 def _check_indices(indices: np.ndarray, n: int) -> None:
     if (padded := (indices < 0).any(axis=1)).any():
         raise InputError(
-            f"The neighbour graph is padded with −1 in {padded.sum():,} row(s), first in row {padded.argmax()}: "
-            "its search found too few neighbours there. Compute it again, for example with el.nearest_neighbors."
+            f"The neighbour graph is padded with −1 in {padded.sum():,} row(s), first in row "
+            f"{padded.argmax()}: its search found too few neighbours there. Compute it again, for example "
+            "with el.nearest_neighbors."
         )
     if indices.max(initial=0) >= n:
         raise InputError(

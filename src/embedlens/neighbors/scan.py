@@ -112,7 +112,7 @@ def _tour(
     lists: Shortlists,
     scratch: _Scratch,
 ) -> None:
-    """Fill the batch's shortlists. The tour starts at its home region; `gaps` are distances between centres."""
+    """Fill the batch's shortlists. The tour starts at home; `gaps` are distances from its centre."""
     count, error, to_centres = len(members), lists.relative_error, scratch.to_centres
     _begin(queries.points, members, lists)
     horizon = np.inf

@@ -109,6 +109,10 @@ class Searcher:
             return self._neighbors(scan(self._regions, self.space.exact, queries, k), 1.0)
         return self._neighbors(self._scan(queries, k, self._budget(k)), np.nan)
 
+    def drop_regions(self) -> None:
+        """Free the index, which is as large as the data. A later search builds the same one again."""
+        vars(self).pop("_regions", None)
+
     def _scan(self, queries: Queries, k: int, budget: Budget, progress: Progress = silent) -> Found:
         return scan(
             self._regions,

@@ -1,4 +1,4 @@
-"""Each query's candidates: an unordered list that is thinned now and then, which costs far less than a heap."""
+"""Each query's candidates: an unordered list, thinned now and then, which costs far less than a heap."""
 
 from typing import NamedTuple
 

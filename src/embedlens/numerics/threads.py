@@ -131,7 +131,7 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
 
 
 def run_beside(long_job: Callable[[], object], jobs: Sequence[Callable[[], object]]) -> None:
-    """Run a job that parallelises poorly on a quarter of the threads, while the others work through `jobs`."""
+    """Run a job that parallelises poorly on a quarter of the threads, while the others do `jobs`."""
     share = max(1, thread_count() // 4)
 
     def run_long_job() -> None:

@@ -54,7 +54,7 @@ TRIMAP = Recipe(
 
 MULTISCALE = TSNE.with_settings(name="multiscale", perplexity=(30.0, 300.0))
 
-# Our own: t-SNE held to the arrangement of a stress-fitted PCA. `anchor` moves it from local (0) to global (1).
+# Our own: t-SNE held to the arrangement of a stress-fitted PCA. `anchor` runs from local (0) to global (1).
 BALANCED = TSNE.with_settings(
     name="balanced", init="mds", anchor=0.11, exaggeration=0.85, n_epochs=600, early_epochs=100
 )

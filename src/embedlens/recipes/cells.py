@@ -45,7 +45,7 @@ class Arrangement:
 
 
 class Cells:
-    """Neighbours come from a given graph, or from one search of `shared_k` that serves every narrower need."""
+    """Neighbours come from a given graph, or from one search of `shared_k` that serves narrower needs."""
 
     def __init__(self, searcher: Searcher | None, given: Neighbors | None, shared_k: int) -> None:
         self.searcher, self.given, self.shared_k = searcher, given, shared_k
@@ -67,6 +67,7 @@ class Cells:
         width = min(max(k, self.shared_k), len(self) - 1)
         if width not in self._found:
             self._found[width] = self.searcher.among_themselves(width, progress=progress)
+            self.searcher.drop_regions()
         return self._found[width].trim(k)
 
     def adopt(self, found: Neighbors) -> None:

@@ -162,8 +162,8 @@ class Recipe:
         uses_start = self.anchor or (self.mid_near_ratio and self.mid_near_from == "start")
         if isinstance(self.optimizer, EdgeSGD) and (has_more or not is_sampled):
             raise InputError(
-                "Per-edge SGD fires edges and sampled negatives only. It cannot carry t-SNE's field, fixed far "
-                "pairs, triplets, mid-near pairs, an anchor or a density term. Use optimizer=adam."
+                "Per-edge SGD fires edges and sampled negatives only. It cannot carry t-SNE's field, fixed "
+                "far pairs, triplets, mid-near pairs, an anchor or a density term. Use optimizer=adam."
             )
         if isinstance(self.forces, TsneForces) and self.n_components > 3:
             raise InputError("t-SNE has at most 3 components. Use UMAP or PaCMAP for more.")

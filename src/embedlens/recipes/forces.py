@@ -81,9 +81,9 @@ class UmapForces:
 
 @dataclass(frozen=True)
 class PacmapForces:
-    """PaCMAP's near and far forces. Far pairs are "fixed", `far_ratio` a neighbour, or "sampled" as in UMAP.
+    """PaCMAP's near and far forces. Far pairs are "fixed", `far_ratio` a neighbour, or "sampled".
 
-    `phased` weighs near pairs 2, 3 and 1 in the three phases. A `local_radius` makes the last phase LocalMAP's.
+    `phased` weighs near pairs 2, 3 and 1 in the three phases. A `local_radius` makes the last LocalMAP's.
     """
 
     far_pairs: str = "fixed"

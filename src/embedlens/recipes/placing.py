@@ -31,7 +31,7 @@ def place(shared: SharedInput, embedding: Embedding, X: Any) -> np.ndarray:
     new = Space.of(X, shared.space.metric)
     if new.n_features != shared.space.n_features:
         raise InputError(
-            f"The layout was made from {shared.space.n_features} features; the new cells have {new.n_features}."
+            f"The layout has {shared.space.n_features} features, but the new cells have {new.n_features}."
         )
     with use_threads():
         if embedding.recipe.forces is None:

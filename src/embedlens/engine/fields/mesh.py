@@ -72,9 +72,9 @@ def _kernel(shape: tuple[int, int], spacing: float) -> _Kernel:
 
 
 def _influence(along_x: np.ndarray, along_y: np.ndarray) -> np.ndarray:
-    """The filter that undoes the splines' blur with least force error (Hockney and Eastwood's optimum).
+    """The filter that undoes the splines' blur with least force error (Hockney and Eastwood).
 
-    Frequencies are in cycles a node. Each stands for its aliases too, so it is not simply divided by the blur.
+    Frequencies are in cycles a node. Each stands for its aliases too, so dividing by the blur is too much.
     """
 
     def shares(frequency: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -12,7 +12,7 @@ _LEAST_RADIUS = 10.0  # keeps the springs soft while the layout is still small
 
 @dataclass(frozen=True)
 class Anchor:
-    """Loss ‖y − target‖² / 2R, where R is the layout's root mean square radius and the target is scaled to it.
+    """Loss ‖y − target‖² / 2R. R is the layout's root mean square radius, to which the target is scaled.
 
     The target is the start averaged over the graph. Neighbours are then pulled the same way, so the springs
     arrange neighbourhoods without tearing them.

@@ -1,4 +1,4 @@
-"""Fixed random pairs that need no gathering: the cells stand in a shuffled ring, paired with those beside them."""
+"""Fixed random pairs that need no gathering: cells stand in a shuffled ring, paired with those beside."""
 
 import numpy as np
 

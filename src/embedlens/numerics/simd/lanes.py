@@ -81,5 +81,5 @@ def lowering(emit: Callable[..., ir.Value | None]) -> Callable[..., ir.Value]:
 
 @primitive(lambda: types.none)
 def keep_order(builder: ir.IRBuilder) -> None:
-    """Emits no instruction, but stops the compiler from starting later work early and running out of registers."""
+    """No instruction; it stops the compiler from starting later work early and running out of registers."""
     builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)

@@ -28,7 +28,7 @@ def _address(builder: ir.IRBuilder, data: ir.Value, row: ir.Value, stride: int, 
 
 
 def _by_axis(builder: ir.IRBuilder, points: ir.Value, slots: Sequence[int] = range(WIDTH)) -> ir.Value:
-    """Behind a fence: otherwise LLVM moves this shuffle past later arithmetic, where it costs three times over."""
+    """Behind a fence, or LLVM moves this shuffle past later arithmetic, where it costs three times over."""
     dims = points.type.count // WIDTH
     rows = shuffle(builder, points, (slot * dims + axis for axis in range(dims) for slot in slots))
     name, kind = f"llvm.arithmetic.fence.v{rows.type.count}f32", ir.FunctionType(rows.type, [rows.type])
