@@ -123,9 +123,9 @@ class Comparison:
 
     def plot(self, color: str | None = None, **options: Any) -> "Figure":
         """The layouts side by side. `el.pl` has the options, and the other figures."""
-        from embedlens.report import figures
+        from embedlens.report.figures import layouts
 
-        return figures.layouts(self.record, color=color, **options)
+        return layouts(self.record, color=color, **options)
 
     def save(
         self, folder: str | os.PathLike[str], *, force: bool = False, figures: str | None = None
