@@ -81,7 +81,7 @@ def test_the_originals_defaults_are_accepted_and_mostly_ours(blobs, ours):
     own = ours().get_params()
     shared = {name: value for name, value in theirs.items() if name in own}
     assert ours(**shared).fit_transform(blobs[0][:60]).shape == (60, 2)
-    documented = {"random_state", "n_jobs", "precomputed_knn", "unique", "save_tree", "max_iter", "num_iters"}
+    documented = {"random_state", "n_jobs", "precomputed_knn", "max_iter", "num_iters"}
     assert {name for name in shared if own[name] != shared[name]} <= documented
 
 
@@ -144,7 +144,7 @@ def test_cross_validated_pipeline(blobs, metric):
 
 
 def test_threads_and_workers_give_the_same_bits(blobs):
-    models = [el.UMAP(n_epochs=50), el.TSNE(max_iter=50), el.PaCMAP(num_iters=10)] * 2
+    models = [el.UMAP(n_epochs=50), el.TSNE(max_iter=50), el.PaCMAP(num_iters=10), el.Balanced(max_iter=50)]
     expected = [model.fit_transform(blobs[0]) for model in models]
     copies = [pickle.loads(pickle.dumps(model)) for model in models]
     with ThreadPoolExecutor(2) as pool:

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:::(scanpy|umap|matplotlib|numba|
     "options", [{}, {"n_neighbors": 8, "n_pcs": 5, "metric": "cosine"}, {"use_rep": "X"}]
 )
 def test_our_graph_is_scanpys(sc, adata, options):
-    theirs = sc.pp.neighbors(adata, copy=True, **options)
+    sc.pp.neighbors(theirs := adata.copy(), **options)
     el.tl.neighbors(adata, **options)
     for slot in "distances", "connectivities":
         assert_allclose(adata.obsp[slot].toarray(), theirs.obsp[slot].toarray(), atol=2e-3)
@@ -24,16 +24,16 @@ def test_our_graph_is_scanpys(sc, adata, options):
 
 
 def test_our_graph_feeds_scanpy(sc, adata, round_trip):
-    el.tl.neighbors(adata, key_added="ours")
+    el.tl.neighbors(adata)
     adata = round_trip(adata)
-    sc.tl.leiden(adata, 0.1, flavor="igraph", n_iterations=2, neighbors_key="ours")
+    sc.tl.leiden(adata, 0.1, flavor="igraph", n_iterations=2)
     assert adjusted_rand_score(adata.obs["type"], adata.obs["leiden"]) == 1
-    sc.tl.umap(adata, neighbors_key="ours")
+    sc.tl.umap(adata)
     assert silhouette_score(adata.obsm["X_umap"], adata.obs["type"]) > 0.5
 
 
 def test_scanpys_graph_feeds_ours_whether_or_not_it_holds_the_cell(sc, adata):
-    without = sc.pp.neighbors(adata, 10, copy=True)
+    sc.pp.neighbors(without := adata.copy(), 10)
     sc.pp.neighbors(adata, transformer=el.KNeighborsTransformer(10))
     assert (without.obsp["distances"].nnz, adata.obsp["distances"].nnz) == (300 * 9, 300 * 11)
     assert abs(adata.obsp["connectivities"] - without.obsp["connectivities"]).max() < 1e-3

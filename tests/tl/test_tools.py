@@ -148,6 +148,7 @@ def test_compare_fills_the_slots_and_replaces_only_its_own(adata, round_trip):
     el.tl.compare(adata, ["pca", "umap", "pacmap"], seeds=1)
     adata = round_trip(adata)
     result = el.tl.compare(adata, ["pca", "umap", "pacmap"], labels="type", seeds=2, rng=5)
+    assert list(result.record.annotations) == ["type"]
     stored = round_trip(adata)
     assert set(stored.obsm) == {"X_pca", "X_umap", "X_pacmap", "X_embedlens_pca", "X_embedlens_umap"}
     assert_array_equal(stored.obsm["X_umap"], mine)

@@ -39,7 +39,7 @@ class PaCMAP(LayoutEstimator):
     intermediate: bool = only(False, because="only the final layout is kept")
     _: KW_ONLY
     random_state: Seed = 0
-    save_tree: bool = only(True, False, because="it is true or false")
+    save_tree: bool = False  # the model can always transform
     n_jobs: int | None = -1
     precomputed_knn: Any = None
 

@@ -93,12 +93,13 @@ class TSNE(LayoutEstimator):
 
 @parameters
 class Balanced(TSNE):
-    """t-SNE with a pull of strength `anchor` toward its PCA start, which keeps more of the far structure."""
+    """t-SNE with a pull of strength `anchor` toward its start, which keeps more of the far structure."""
 
     _: KW_ONLY
     max_iter: int | None = _BALANCED["n_epochs"]
     perplexity: float | tuple[float, ...] = _BALANCED["perplexity"]
     early_exaggeration: float = _BALANCED["early_exaggeration"]
+    init: str | np.ndarray = _BALANCED["init"]
     anchor: float = _BALANCED["anchor"]
 
     def _recipe(self, n: int) -> Recipe:

@@ -46,7 +46,7 @@ class UMAP(LayoutEstimator):
     init: str | np.ndarray = "auto"
     min_dist: float = _DEFAULT["min_dist"]
     spread: float = _DEFAULT["spread"]
-    low_memory: bool = only(True, False, because="it is true or false")
+    low_memory: bool = True  # changes no result in umap-learn either
     n_jobs: int | None = -1
     set_op_mix_ratio: float = _DEFAULT["set_op_mix_ratio"]
     local_connectivity: float = _DEFAULT["local_connectivity"]
@@ -66,7 +66,7 @@ class UMAP(LayoutEstimator):
     force_approximation_algorithm: bool = only(False, because=_OWN_SEARCH)
     verbose: bool = False
     tqdm_kwds: dict[str, Any] | None = only(None, {}, because="verbose prints plain lines")
-    unique: bool = only(True, False, because="it is true or false")
+    unique: bool = False  # equal rows always get one place
     densmap: bool = False
     dens_lambda: float = _DENSMAP["dens_lambda"]
     dens_frac: float = _DENSMAP["dens_frac"]

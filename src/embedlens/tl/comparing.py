@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from embedlens import io
 from embedlens.errors import InputError
 from embedlens.numerics.random import as_seed
 from embedlens.tl import slots
@@ -52,13 +54,27 @@ def _run(
     **options: Any,
 ) -> Comparison | AnnData:
     adata, key = slots.target(adata, copy), key_added or _KEY
-    if key in adata.uns and not (isinstance(adata.uns[key], Mapping) and "obs_keys" in adata.uns[key]):
+    if key in adata.uns and not _is_comparison(adata.uns[key]):
         raise InputError(f"uns[{key!r}] holds something other than a comparison. Choose another key_added.")
     seed = as_seed(options.pop("random_state", options.pop("rng", 0)))
     reference = _reference_options(Source(adata, use_rep, n_pcs, options.pop("metric", None)), neighbors_key)
-    result = run(adata, **reference | options, rng=seed)
+    result = run(_without_earlier_scores(adata, options), **reference | options, rng=seed)
     _annotate(adata, result, key, always_prefix=key_added is not None)
     return adata if copy else result
+
+
+def _is_comparison(entry: Any) -> bool:
+    return isinstance(entry, Mapping) and "obs_keys" in entry
+
+
+def _without_earlier_scores(adata: AnnData, options: dict[str, Any]) -> io.Dataset:
+    """Unless they are asked for, they are no annotations: a finding could take one for a split's cause."""
+    earlier = {name for entry in adata.uns.values() if _is_comparison(entry) for name in entry["obs_keys"]}
+    for asked in map(options.get, ("labels", "batch", "color")):
+        if isinstance(asked, str | list | tuple):
+            earlier -= {asked} if isinstance(asked, str) else set(asked)
+    dataset = io.read(adata)
+    return replace(dataset, obs=dataset.obs.drop(columns=list(earlier), errors="ignore"))
 
 
 def _reference_options(source: Source, neighbors_key: str | None) -> dict[str, Any]:

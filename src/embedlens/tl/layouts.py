@@ -82,7 +82,7 @@ def pacmap(adata: AnnData, **options: Any) -> AnnData | None:
 
 
 def balanced(adata: AnnData, **options: Any) -> AnnData | None:
-    """t-SNE held to its PCA start, into obsm["X_balanced"], with `embed`'s options."""
+    """t-SNE held to its start, into obsm["X_balanced"], with `embed`'s options."""
     return embed(adata, "balanced", **options)
 
 
