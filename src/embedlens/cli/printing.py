@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 import pandas as pd
-from rich import box
 from rich.table import Table
 from rich.text import Text
 
@@ -33,13 +32,14 @@ def print_comparison(result: Comparison) -> None:
     say(f"\nScores against {record.scored_against}", "bold")
     _print_scores(record)
     section("Verdicts", record.verdicts["headline"])
+    were_checked = record.reference.X.shape[1] > 0
     findings = result.findings[~result.findings["repeat"]]
     shown = (
         f"Findings (the top {_TOP_FINDINGS} of {len(findings)})"
         if len(findings) > _TOP_FINDINGS
         else "Findings"
     )
-    section(shown, list(findings["sentence"][:_TOP_FINDINGS]) or ["None."])
+    section(shown, list(findings["sentence"][:_TOP_FINDINGS]) or ["None."] * were_checked)
     section("Checks", [] if record.checks is None else record.checks["sentence"])
     section("Notes", [*result.notes, *_left_out(record)])
 
@@ -53,21 +53,21 @@ def section(title: str, sentences: Iterable[str], bullet: str = "-") -> None:
             say(f"{'' if place else bullet:>2} {line.plain.rstrip()}")
 
 
-def print_wide(names: list[Text], columns: dict[str, list[Text]], corner: str = "") -> None:
+def print_wide(names: list[Text], columns: dict[str, list[Text]]) -> None:
     """A table with named rows, cut into several where the terminal is too narrow for it."""
     screen = console()
-    room = screen.width - max(name.cell_len for name in names) - 2
+    room = screen.width - max(name.cell_len for name in names) - 1
+    widths = {
+        title: max(cell.cell_len for cell in (*text(title).split(), *columns[title])) for title in columns
+    }
+    gap = 2 if sum(widths.values()) + 2 * len(widths) < room else 1
     pages: list[list[str]] = [[]]
-    used = 0
-    for title, cells in columns.items():
-        width = 2 + max(cell.cell_len for cell in (*text(title).split(), *cells))
-        if pages[-1] and used + width > room:
+    for title, width in widths.items():
+        if pages[-1] and sum(widths[other] + gap for other in pages[-1]) + width + gap > room:
             pages.append([])
-            used = 0
         pages[-1].append(title)
-        used += width
     for page in pages:
-        table = Table(corner, box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1))
+        table = Table("", box=None, padding=(0, 0, 0, gap))
         for title in page:
             table.add_column(text(title), overflow="fold")
         for row, name in enumerate(names):
