@@ -1,5 +1,6 @@
 import multiprocessing
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from threadpoolctl import threadpool_info
@@ -38,6 +39,15 @@ def test_limits_are_restored():
         assert thread_count() == 5
         assert 1 in blas_threads()
     assert (blas_threads(), thread_count()) == before
+
+
+def test_blas_is_held_from_any_python_thread():
+    def held():
+        with use_threads():
+            return blas_threads()
+
+    with ThreadPoolExecutor(1) as other:
+        assert held() == other.submit(held).result()
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

@@ -59,7 +59,7 @@ def _smoothest(edges: csr_array, mass: np.ndarray, count: int) -> np.ndarray:
 
 
 def _merge_heaviest(edges: csr_array, mass: np.ndarray) -> np.ndarray:
-    """Join each node to the neighbour that it is most tied to, for its size. This halves the graph or more."""
+    """Join each node to the neighbour that it is most tied to, for its size. It at least halves the graph."""
     ties = edges.data / np.sqrt(mass).astype(np.float32).take(edges.indices)
     keys = ties.view(np.int32).astype(np.int64) << 32 | edges.indices
     partner = np.maximum.reduceat(keys, edges.indptr[:-1]).astype(np.int32)[:, None]

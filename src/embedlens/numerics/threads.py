@@ -37,8 +37,14 @@ def thread_count() -> int:
 
 
 @cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def _blas_libraries() -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+def _set_blas_threads(counts: list[int]) -> None:
+    # threadpoolctl 3.8 ignores the public call from all but one Python thread. Ours take turns under a lock.
+    for library, count in zip(_blas_libraries(), counts, strict=True):
+        getattr(library, "_real_set_num_threads", library.set_num_threads)(count)
 
 
 class _SerialBlas:
@@ -47,19 +53,20 @@ class _SerialBlas:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._users = 0
-        self._limit: Any = None
+        self._original: list[int] = []
 
     def __enter__(self) -> None:
         with self._lock:
             if self._users == 0:
-                self._limit = _blas().limit(limits=1)
+                self._original = [library.num_threads for library in _blas_libraries()]
+                _set_blas_threads([1] * len(self._original))
             self._users += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._users -= 1
             if self._users == 0:
-                self._limit.restore_original_limits()
+                _set_blas_threads(self._original)
 
 
 _serial_blas = _SerialBlas()
