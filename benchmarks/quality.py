@@ -1,7 +1,7 @@
 """Our layouts' quality beside the originals', and `balanced` beside the other methods.
 
 python -m benchmarks.quality [--methods umap,tsne,pacmap] [--seeds 5] [--cache DIR] [DATA...]
-python -m benchmarks.quality --methods balanced [DATA...]
+python -m benchmarks.quality --methods balanced|mid-near [DATA...]
 """
 
 import argparse
@@ -76,9 +76,23 @@ def against_other_methods(name, method, seeds, cache):
         yield {"data": name, "measure": measure} | scores[measure].map(three_places).to_dict()
 
 
+def mid_near_sources(name, method, seeds, cache):
+    """PaCMAP with mid-near pairs drawn in the input, drawn in its PCA start, and without them."""
+    X, labels = load(name)
+    variants = {"input": {}, "start": {"mid_near_from": "start"}, "none": {"mid_near_ratio": 0}}
+    layouts = {
+        key: np.array([el.embed(X, "pacmap", rng=seed, **each) for seed in seeds])
+        for key, each in variants.items()
+    }
+    scores = mean_scores(X, labels, layouts, ("overlap", "triplet_accuracy"))
+    yield {"data": name} | {key: " / ".join(scores.loc[key].map(three_places)) for key in variants}
+
+
 def rows(arguments):
     for method in arguments.methods.split(","):
-        compare = against_original if method in peers.ORIGINALS else against_other_methods
+        compare = {"balanced": against_other_methods, "mid-near": mid_near_sources}.get(
+            method, against_original
+        )
         for name in arguments.data:
             seeds = range(arguments.seeds if len(load(name)[0]) < ONE_SEED_FROM else 1)
             yield from compare(name, method, seeds, arguments.cache)

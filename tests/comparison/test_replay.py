@@ -30,7 +30,7 @@ def project(original, tmp_path):
 
 
 def edit(project, change):
-    frame = pd.read_csv(project / "cells.csv", index_col=0, float_precision="round_trip")
+    frame = pd.read_csv(project / "cells.csv", index_col=0, engine="pyarrow")  # parses floats exactly
     change(frame).to_csv(project / "cells.csv")
 
 
