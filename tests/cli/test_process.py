@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -41,8 +42,10 @@ def test_ctrl_c_leaves_no_results_and_the_same_command_resumes(table, embedlens)
             "1",
         ]
 
+    # A background job ignores SIGINT, and its children would inherit that.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(
-        [*COMMAND, *study(10**6), "--out", "out"], stderr=subprocess.PIPE, text=True
+        [*COMMAND, *study(10**6), "--out", "out"], stderr=subprocess.PIPE, text=True, preexec_fn=listen
     ) as process:
         while not list(Path().glob("out.resume/*.npz")):
             assert process.poll() is None, process.stderr.read()

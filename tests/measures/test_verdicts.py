@@ -104,4 +104,8 @@ def test_on_the_swiss_roll_unrolling_leads_by_geodesics_and_pca_globally():
 
 def test_on_kang_tsne_leads_locally_and_pca_globally(shared):
     result = el.compare(shared / "data" / "kang_ifnb.h5ad", seeds=1, measures=("overlap", "triplet_accuracy"))
-    assert result.verdicts.leader.tolist() == ["tsne", "tsne", "pca"]
+    among_the_four = verdicts(result.record.scores, among=["pca", "tsne", "umap", "pacmap"])
+    assert among_the_four.leader.tolist() == ["tsne", "tsne", "pca"]
+    # `balanced` is built to come close to both.
+    assert result.verdicts.best.tolist() == ["tsne", "tsne", "pca"]
+    assert set(result.verdicts.runner_up) == {"balanced"}

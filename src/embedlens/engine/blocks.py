@@ -33,7 +33,8 @@ def pack_edges(offsets: np.ndarray, tails: np.ndarray, weights: np.ndarray) -> B
     degrees = np.diff(offsets).reshape(-1, WINDOW)
     order = np.argsort(-degrees, axis=1, kind="stable") + np.arange(0, padded(n), WINDOW)[:, None]
     heads = order.ravel().astype(np.int32)
-    block_offsets = np.concatenate([[0], np.cumsum(degrees.ravel()[heads[::WIDTH]] * WIDTH)])
+    longest = degrees.ravel()[heads[::WIDTH]]
+    block_offsets = np.concatenate([[0], np.cumsum((longest + longest % 2) * WIDTH)])  # taken two at a time
     blocks = Blocks(
         heads, block_offsets, np.empty(block_offsets[-1], np.int32), np.empty(block_offsets[-1], np.float32)
     )

@@ -56,9 +56,13 @@ def scan(
     *,
     reach: float = 1.0,
     keep: int = 0,
+    stops: int | None = None,
     progress: Progress = silent,
 ) -> Found:
-    """The k nearest rows of `data`, chosen in float64 among the `keep` nearest in the partition."""
+    """The k nearest rows of `data`, chosen in float64 among the `keep` nearest in the partition.
+
+    A batch considers only the `stops` regions nearest to its own, if that is given.
+    """
     n, columns = queries.points.shape
     centre_panels = regions.centre_panels()
     is_own = (queries.own_rows >= 0).all()
@@ -72,7 +76,7 @@ def scan(
         scratch = _empty_scratch(columns)
         batch_homes = homes[order[bounds[start:stop]]]
         between = all_distances(regions.centres[batch_homes], centre_panels)[:, : len(regions.centres)]
-        tours = np.argsort(between, axis=1)
+        tours = np.argsort(between, axis=1)[:, :stops].copy()
         gaps = np.sqrt(np.take_along_axis(between, tours, 1))
         for batch, tour, gap in zip(range(start, stop), tours, gaps, strict=True):
             members = order[bounds[batch] : bounds[batch + 1]]

@@ -13,6 +13,7 @@ from embedlens.neighbors.partition import Partition, partition, region_count
 from embedlens.neighbors.plane import plane_neighbors, suits_plane_search
 from embedlens.neighbors.scan import Found, Queries, scan
 from embedlens.numerics.distinct import distinct_rows
+from embedlens.numerics.memory import require_memory
 from embedlens.numerics.pca import PCA
 from embedlens.numerics.progress import Progress, silent
 from embedlens.numerics.space import Space
@@ -78,6 +79,7 @@ class Searcher:
         """The k nearest others of the searched rows, or only of `rows`."""
         data = self.space.exact
         n = len(data if rows is None else rows)
+        require_memory(8 * n * k, f"Finding {k:,} neighbours of {n:,} cells", "Ask for fewer neighbours.")
         if k == 0:
             return Neighbors(np.empty((n, 0), np.int32), np.empty((n, 0), np.float32))
         if self.exact and suits_plane_search(data, k, n):
@@ -120,6 +122,7 @@ class Searcher:
             queries,
             k,
             reach=budget.reach,
+            stops=budget.stops,
             keep=budget.keep,
             progress=progress,
         )

@@ -6,7 +6,7 @@ import numpy as np
 
 from embedlens.engine.laws import Law, kernel_for
 from embedlens.engine.problem import Force, Problem, Schedule
-from embedlens.engine.terms.pairs import pair_force
+from embedlens.engine.terms.pairs import two_forces
 from embedlens.numerics.jit import kernel
 from embedlens.numerics.random import below, generator, mix
 from embedlens.numerics.simd import WIDTH, add_points, load, load_points, repeat_point
@@ -25,7 +25,7 @@ class Negatives:
     weight: Schedule
     limit: float | None = None
     strength: float = 1.0
-    draws: int = 24
+    draws: int = 24  # even
 
     def bind(self, problem: Problem) -> Force:
         return _NegativeForce(self, problem)
@@ -87,9 +87,13 @@ def _add_negatives(
     """
     for row in range(start, stop, WIDTH):
         cells, block_key = load_points(positions, row, axes), mix(mix(key, epoch), 0 if same_for_all else row)
-        summed, weights = cells * 0, load(mass, row) * weight
-        for draw in range(draws):
-            at = below(mix(block_key, draw), len(pool) - WIDTH)
-            others = repeat_point(pool, at, axes) if same_for_all else load_points(pool, at, axes)
-            summed += pair_force(cells - others, law, weights, limit)
-        add_points(forces, row, summed)
+        summed = cells * 0
+        for pair in range(draws // 2):
+            bits = mix(block_key, pair)
+            at, other_at = below(bits, len(pool) - WIDTH), below(bits << np.uint64(32), len(pool) - WIDTH)
+            if same_for_all:
+                negatives, others = repeat_point(pool, at, axes), repeat_point(pool, other_at, axes)
+            else:
+                negatives, others = load_points(pool, at, axes), load_points(pool, other_at, axes)
+            summed += two_forces(cells - negatives, 1.0, cells - others, 1.0, law, limit)
+        add_points(forces, row, summed * (load(mass, row) * weight))

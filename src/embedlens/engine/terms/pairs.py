@@ -8,7 +8,18 @@ from embedlens.engine.blocks import Blocks
 from embedlens.engine.laws import Law, force_of, kernel_for
 from embedlens.engine.problem import Force, Problem, Schedule
 from embedlens.numerics.jit import inline, kernel
-from embedlens.numerics.simd import WIDTH, Lanes, clip, dot, gather_points, load, scatter_add_points
+from embedlens.numerics.simd import (
+    WIDTH,
+    Lanes,
+    clip,
+    dot,
+    first_half,
+    gather_points,
+    load,
+    scatter_add_points,
+    second_half,
+    stack,
+)
 
 TINY = 1e-12  # added to squared distances, so that a law need not guard against 0
 
@@ -39,11 +50,15 @@ class PairForce(Force):
 
 
 @inline
-def pair_force(gap: Lanes, law: Law, weight: Lanes, limit: float | None) -> Lanes:
-    coefficient = force_of(law, dot(gap, gap) + TINY)
+def two_forces(
+    gap: Lanes, weight: Lanes, other_gap: Lanes, other_weight: Lanes, law: Law, limit: float | None
+) -> Lanes:
+    """The weighted sum over two sets of pairs. A law is a long chain of steps, so two are run in step."""
+    both = force_of(law, stack(dot(gap, gap), dot(other_gap, other_gap)) + TINY)
+    first, second = first_half(both), second_half(both)
     if limit is None:
-        return gap * (coefficient * weight)
-    return clip(gap * coefficient, limit) * weight
+        return gap * (first * weight) + other_gap * (second * other_weight)
+    return clip(gap * first, limit) * weight + clip(other_gap * second, limit) * other_weight
 
 
 @kernel
@@ -64,8 +79,8 @@ def _add_pairs(
     for block in range(start // WIDTH, stop // WIDTH):
         cells = gather_points(positions, heads, block * WIDTH, axes)
         summed = cells * 0
-        for at in range(offsets[block], offsets[block + 1], WIDTH):
-            summed += pair_force(
-                cells - gather_points(positions, tails, at, axes), law, load(weights, at), limit
-            )
+        for at in range(offsets[block], offsets[block + 1], 2 * WIDTH):
+            gap = cells - gather_points(positions, tails, at, axes)
+            other_gap = cells - gather_points(positions, tails, at + WIDTH, axes)
+            summed += two_forces(gap, load(weights, at), other_gap, load(weights, at + WIDTH), law, limit)
         scatter_add_points(forces, heads, block * WIDTH, summed * weight)

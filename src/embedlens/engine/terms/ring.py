@@ -4,7 +4,7 @@ import numpy as np
 
 from embedlens.engine.laws import Law, kernel_for
 from embedlens.engine.problem import Force, Problem
-from embedlens.engine.terms.pairs import pair_force
+from embedlens.engine.terms.pairs import two_forces
 from embedlens.numerics.jit import kernel
 from embedlens.numerics.random import generator
 from embedlens.numerics.simd import WIDTH, add_points, gather_points, load_points, store_points
@@ -53,8 +53,9 @@ def _sum_around(
     for at in range(0, stop - start, WIDTH):
         cells = load_points(arc, at + count, axes)
         summed = cells * 0
-        for other in range(at, at + 2 * count + 1):  # the cell itself is among them, and adds nothing
-            summed += pair_force(cells - load_points(arc, other, axes), law, 1.0, None)
+        for before in range(at, at + count):
+            behind, ahead = load_points(arc, before, axes), load_points(arc, before + count + 1, axes)
+            summed += two_forces(cells - behind, 1.0, cells - ahead, 1.0, law, None)
         store_points(around, start + at, summed)
 
 

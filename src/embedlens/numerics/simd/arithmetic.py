@@ -107,6 +107,23 @@ def splat(builder: ir.IRBuilder, number: ir.Value) -> ir.Value:
     return _matched(builder, number)[0]
 
 
+@primitive(lambda a, b: LanesType(2 * a.rows))
+def stack(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
+    """The rows of a, then those of b. Arithmetic on them runs in step, which hides its latency."""
+    count = 2 * a.type.count
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(INT, count), list(range(count))))
+
+
+@primitive(lambda x: LanesType(x.rows // 2))
+def first_half(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
+    return shuffle(builder, x, range(x.type.count // 2))
+
+
+@primitive(lambda x: LanesType(x.rows // 2))
+def second_half(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
+    return shuffle(builder, x, range(x.type.count // 2, x.type.count))
+
+
 @primitive(lambda a, b: widest(a, b))
 def minimum(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
     a, b = _matched(builder, a, b)
