@@ -22,9 +22,9 @@ TSNE = Recipe(
     early_epochs=250,
 )
 
-# Long early steps untangle the layout as per-edge SGD's do; the quadratic decay then lets it settle.
+# Long early steps untangle the layout as per-edge SGD's do; the cubic decay then lets it settle.
 UMAP = Recipe(
-    "umap", FuzzyGraph(), Start("pca", "range", 15.0), UmapForces(), Adam(learning_rate=3.0, decay=2.0)
+    "umap", FuzzyGraph(), Start("pca", "range", 15.0), UmapForces(), Adam(learning_rate=6.0, decay=3.0)
 )
 
 PACMAP = Recipe(
