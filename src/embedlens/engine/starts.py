@@ -31,6 +31,7 @@ class Start:
     init_scale: str = "larger"
     init_size: float = 1.0
     init_jitter: float = 0.01  # sd of seeded noise, as a share of the larger axis's sd
+    init_gain_if_cut: float = 1.0  # multiplies the size when the input was cut to `max_columns`
 
     def __post_init__(self) -> None:
         if isinstance(self.init, str):
@@ -39,6 +40,7 @@ class Start:
             object.__setattr__(self, "init", as_matrix(self.init, "The start").copy())
         check_choice("init_scale", self.init_scale, SCALINGS)
         check_number("init_size", self.init_size, 1e-8, 1e4)
+        check_number("init_gain_if_cut", self.init_gain_if_cut, 1e-4, 1e4)
         check_number("init_jitter", self.init_jitter, 0, 100)
 
     @property

@@ -30,7 +30,8 @@ UMAP = Recipe(
 PACMAP = Recipe(
     "pacmap",
     BinaryGraph(scaled_neighbors=True, mutual_twice=True),
-    Start("pca", init_size=3.0, init_jitter=0.003),
+    # The original leaves wide input in its own units, which for images makes the start far larger.
+    Start("pca", init_size=0.01, init_gain_if_cut=300.0, init_jitter=0.003),
     PacmapForces(phased=True),
     Adam(beta1=0.9, beta2=0.999, decay=0.0),
     n_epochs=450,
