@@ -1,10 +1,9 @@
 """Speed, memory and honesty of the scores.
 
-python -m benchmarks.measures [scikit-learn] [zadu] [scale] [million] [hard] [memory] [coverage]
+python -m benchmarks.measures [scikit-learn] [zadu] [scale] [million] [hard] [coverage]
 """
 
 import sys
-import tempfile
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +12,7 @@ import pandas as pd
 
 import embedlens as el
 from benchmarks.data import load, simulated
-from benchmarks.harness import print_table, race, run_process
+from benchmarks.harness import print_table, race
 from embedlens.measures import ScoringOptions, score_layouts
 from embedlens.numerics.space import Space
 
@@ -128,14 +127,6 @@ def on_hard_inputs(n=20_000):
         yield {"20,000 × 50": name, "s": seconds(partial(score, data, {"pca": el.embed(data, "pca")}))}
 
 
-def memory():
-    with tempfile.TemporaryDirectory() as folder:
-        np.save(data := Path(folder) / "fashion50.npy", load("fashion50")[0])
-        job = f"import embedlens as el; el.compare({str(data)!r}, seeds=1).save({folder + '/out'!r})"
-        _, peak = run_process([sys.executable, "-c", job])
-    yield {"compare": "fashion50, one seed, every cell ranked", "peak GB": peak}
-
-
 def coverage(resamples=1000, n=1500, sample=300):
     """How often the 95% intervals hold the score over all cells, pairs and triplets."""
     sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -169,7 +160,6 @@ PARTS = {
     "scale": at_scale,
     "million": at_a_million,
     "hard": on_hard_inputs,
-    "memory": memory,
     "coverage": coverage,
 }
 

@@ -137,6 +137,11 @@ class Recipe:
         n_epochs = usual_epochs if self.n_epochs is None else self.n_epochs
         return replace(self, graph=self.graph.for_size(room), n_epochs=n_epochs)
 
+    def after_cut(self) -> Self:
+        """What is left to do once the input has been cut to `max_columns`."""
+        size = self.start.init_size * self.start.init_gain_if_cut
+        return self.with_settings(max_columns=None, init_size=size, init_gain_if_cut=1.0)
+
     def _check_values(self) -> None:
         check_number("n_components", self.n_components, 1, MAX_COMPONENTS, whole=True)
         for name, low in ("n_epochs", 0), ("max_columns", 1):

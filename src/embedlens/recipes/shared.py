@@ -159,14 +159,10 @@ class SharedInput:
             if recipe.forces is None:
                 return Embedding(self._principal_components(recipe.n_components), recipe, seed)
             if reduction := self.reduction(recipe):
-                size = recipe.start.init_size
-                uncut = recipe.with_settings(max_columns=None, init_size=size * recipe.start.init_gain_if_cut)
                 inner = reduction[1].lay_out(
-                    uncut, seed, progress, classes=classes, target_weight=target_weight
+                    recipe.after_cut(), seed, progress, classes=classes, target_weight=target_weight
                 )
-                return replace(
-                    inner, recipe=inner.recipe.with_settings(max_columns=recipe.max_columns, init_size=size)
-                )
+                return replace(inner, recipe=replace(inner.recipe, max_columns=recipe.max_columns))
             recipe = replace(recipe.for_size(len(cells)), max_columns=None)
             arrangement = cells.arranged(recipe.graph, progress)
             if classes is not None:

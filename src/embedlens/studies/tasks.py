@@ -33,7 +33,7 @@ def search(X: np.ndarray, metric: str, recipe: Recipe, k: int) -> Searched:
 
 def lay_out_step(searched: Searched, recipe: Recipe, seed: int) -> Layout:
     shared = private_copy(searched.shared, searched.found)
-    layout = lay_out(shared, replace(recipe, max_columns=None), seed)
+    layout = lay_out(shared, recipe.after_cut() if searched.columns else recipe, seed)
     return replace(layout, settings=layout.settings | {"max_columns": searched.columns})
 
 
