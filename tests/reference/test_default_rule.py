@@ -54,6 +54,7 @@ def test_counts_give_scanpys_genes_and_components(sc, request, name):
     sc.pp.normalize_total(adata)
     sc.pp.log1p(adata)
     sc.pp.highly_variable_genes(adata, n_top_genes=2000)
+    adata.X = adata.X.astype(np.float64)  # in float32, scanpy mixes paul15's nearly equal PCs 22 and 23
     sc.pp.pca(adata, 50)
     assert list(ours.feature_names) == list(adata.var_names[adata.var["highly_variable"]])
     assert_same_components(ours.X, adata.obsm["X_pca"])

@@ -149,7 +149,7 @@ class SparseIndex(Index):
         # Centring each row for correlation would make the matrix dense.
         if recipe.max_columns is None or self.given is not None or self.metric == "correlation":
             return super().lay_out(recipe, seed, **options)
-        embedding = self._cut_to(recipe.max_columns)[2].lay_out(recipe, seed, **options)
+        embedding = self._cut_to(recipe.max_columns)[2].lay_out(recipe.after_cut(), seed, **options)
         return replace(embedding, recipe=replace(embedding.recipe, max_columns=recipe.max_columns))
 
     def place(self, embedding: Embedding, new: Any) -> np.ndarray:
