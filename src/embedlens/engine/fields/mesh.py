@@ -4,13 +4,15 @@ Cells are spread on a grid by cubic B-splines, and one FFT convolution gives the
 of its gradient, which the splines' derivatives read back, so no second field is transformed.
 """
 
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
 import scipy.fft
 
 from embedlens.engine.fields import splines
+from embedlens.engine.fields.convolution import convolve, fitting_size, spectrum_of
 from embedlens.numerics.jit import kernel
 from embedlens.numerics.simd import WIDTH, load, maximum, minimum, store
 from embedlens.numerics.threads import map_tiles
@@ -22,7 +24,6 @@ _MARGIN = 5  # nodes beyond the cells: the splines' width, and room for the wrap
 _CELLS_A_GRID = 100_000
 _MOST_GRIDS = 4
 _CELLS_A_TILE = 16384
-_VALUES_A_STRIP = 2**15
 
 
 class _Kernel(NamedTuple):
@@ -34,7 +35,9 @@ class Mesh:
     def build(self, sources: np.ndarray) -> None:
         (low_x, low_y), (high_x, high_y) = _bounds(sources)
         spacing = _spacing(max(high_x - low_x, high_y - low_y))
-        shape = _nodes(high_x - low_x, spacing), _nodes(high_y - low_y, spacing)
+        shape = tuple(
+            fitting_size(int(span / spacing + _MARGIN)) for span in (high_x - low_x, high_y - low_y)
+        )
         self.frame, self.kernel, self.n_sources = (
             (low_x, low_y, 1 / spacing),
             _kernel(shape, spacing),
@@ -44,7 +47,8 @@ class Mesh:
         grids = map_tiles(
             splines.spread, len(sources), -(-len(sources) // n_grids), sources, self.frame, shape
         )
-        self.potential = _convolve(grids, self.kernel.spectrum)
+        self.potential = reduce(iadd, grids)
+        convolve(self.potential, self.kernel.spectrum)
 
     def evaluate(self, targets: np.ndarray, pushes: np.ndarray, potentials: np.ndarray) -> None:
         field = self.frame, self.potential, self.kernel.floor * self.n_sources
@@ -57,10 +61,6 @@ def _spacing(span: float) -> float:
     return float(SPACING * 2 ** max(np.ceil(finest), min(np.floor(coarsest), 0)))
 
 
-def _nodes(span: float, spacing: float) -> int:
-    return scipy.fft.next_fast_len(-(-int(span / spacing + _MARGIN) // 8) * 8, real=True)
-
-
 @lru_cache(4)
 def _kernel(shape: tuple[int, int], spacing: float) -> _Kernel:
     x, y = np.ogrid[: shape[0] + 1, : shape[1] + 1]
@@ -68,7 +68,7 @@ def _kernel(shape: tuple[int, int], spacing: float) -> _Kernel:
     kappa = 1 / (1 + d2)
     quarter = scipy.fft.dctn((d2[-1, -1] - d2) * kappa * kappa[-1, -1], type=1)  # κ is even along both axes
     quarter *= _influence(x / (2 * shape[0]), y / (2 * shape[1]))
-    return _Kernel(np.concatenate([quarter, quarter[-2:0:-1]]).astype(np.float32), float(kappa[-1, -1]))
+    return _Kernel(spectrum_of(scipy.fft.idctn(quarter, type=1)[:-1, :-1]), float(kappa[-1, -1]))
 
 
 def _influence(along_x: np.ndarray, along_y: np.ndarray) -> np.ndarray:
@@ -84,30 +84,6 @@ def _influence(along_x: np.ndarray, along_y: np.ndarray) -> np.ndarray:
 
     (own_x, f2_x, all_x, slope_x), (own_y, f2_y, all_y, slope_y) = shares(along_x), shares(along_y)
     return own_x * own_y * (f2_x + f2_y) / (all_x * all_y * (slope_x * all_y + all_x * slope_y))
-
-
-def _convolve(grids: list[np.ndarray], spectrum: np.ndarray) -> np.ndarray:
-    """Zero-padded to twice the size. Rows that are all padding are never transformed."""
-    rows, columns = grids[0].shape
-    half = np.empty((rows, columns + 1), np.complex64)
-
-    def forward(start: int, stop: int) -> None:
-        half[start:stop] = scipy.fft.rfft(
-            sum((grid[start:stop] for grid in grids[1:]), grids[0][start:stop]), 2 * columns
-        )
-
-    def filter_columns(start: int, stop: int) -> None:
-        strip = scipy.fft.fft(half[:, start:stop], 2 * rows, axis=0)
-        strip *= spectrum[:, start:stop]
-        half[:, start:stop] = scipy.fft.ifft(strip, axis=0, overwrite_x=True)[:rows]
-
-    def backward(start: int, stop: int) -> None:
-        grids[0][start:stop] = scipy.fft.irfft(half[start:stop])[:, :columns]
-
-    n_strips = -(-rows * columns // _VALUES_A_STRIP)
-    for stage, size in (forward, rows), (filter_columns, columns + 1), (backward, rows):
-        map_tiles(stage, size, -(-size // n_strips))
-    return grids[0]
 
 
 def _bounds(points: np.ndarray) -> list[list[float]]:

@@ -9,7 +9,7 @@ from embedlens.engine.blocks import padded
 from embedlens.engine.fields import ExactSum, Mesh, Tree
 from embedlens.engine.problem import Force, Problem, Schedule
 
-_MOST_FOR_EXACT = {2: 2500}  # by dimensions
+_MOST_FOR_EXACT = {2: 1500}  # by dimensions
 _MOST_FOR_EXACT_OTHERWISE = 6000
 
 

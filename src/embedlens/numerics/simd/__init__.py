@@ -22,9 +22,10 @@ from embedlens.numerics.simd.arithmetic import (
     total,
 )
 from embedlens.numerics.simd.distance import squared_distance
-from embedlens.numerics.simd.lanes import WIDTH, Lanes, keep_order
+from embedlens.numerics.simd.lanes import HAS_WIDE_REGISTERS, WIDTH, Lanes, keep_order
 from embedlens.numerics.simd.memory import (
     add_points,
+    aligned_empty,
     gather_points,
     gather_runs,
     load,
@@ -34,12 +35,15 @@ from embedlens.numerics.simd.memory import (
     scatter_add_points,
     store,
     store_points,
+    transpose,
 )
 
 __all__ = [
+    "HAS_WIDE_REGISTERS",
     "WIDTH",
     "Lanes",
     "add_points",
+    "aligned_empty",
     "at_most",
     "clip",
     "count_bits",
@@ -64,4 +68,5 @@ __all__ = [
     "store",
     "store_points",
     "total",
+    "transpose",
 ]

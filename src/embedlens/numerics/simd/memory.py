@@ -4,8 +4,10 @@
 specialised on the number of dimensions.
 """
 
+import math
 from collections.abc import Sequence
 
+import numpy as np
 from llvmlite import ir
 from numba import float32, types
 from numba.core import cgutils
@@ -15,6 +17,14 @@ from embedlens.numerics.simd.lanes import FLOAT, INT, WIDTH, LanesType, primitiv
 _INDEX = ir.IntType(64)
 # Where to put each gathered pair so that splitting x from y moves nothing between halves of a register.
 _PAIR_SLOTS = (0, 1, 4, 5, 2, 3, 6, 7, 8, 9, 12, 13, 10, 11, 14, 15)
+
+
+def aligned_empty(shape: tuple[int, ...]) -> np.ndarray:
+    """A float32 array in which no `Lanes` straddles two cache lines. Call it from Python."""
+    size = math.prod(shape)
+    spare = np.empty(size + WIDTH, np.float32)
+    first = -spare.ctypes.data // spare.itemsize % WIDTH
+    return spare[first : first + size].reshape(shape)
 
 
 def _if_float32(array: types.Type, result: types.Type) -> types.Type | None:
@@ -127,6 +137,25 @@ def scatter_add_points(
     for lane in range(WIDTH):
         point = shuffle(builder, values, range(lane, WIDTH * dims, WIDTH))
         _add_at(builder, points, _index(builder, indices, at, lane), dims, point)
+
+
+@primitive(lambda source, start, target, at: _if_float32(source, types.none))
+def transpose(
+    builder: ir.IRBuilder, source: ir.Value, start: ir.Value, target: ir.Value, at: ir.Value
+) -> None:
+    """target.flat[at:] = the transpose of the WIDTH × WIDTH square at source.flat[start:]"""
+    offsets, half = [_INDEX(row * WIDTH) for row in range(WIDTH)], WIDTH // 2
+    rows = [load(builder, source, builder.add(start, offset)) for offset in offsets]
+    zips = [
+        ir.VectorType(INT, WIDTH)([first + lane // 2 + lane % 2 * WIDTH for lane in range(WIDTH)])
+        for first in (0, half)
+    ]
+    for _ in range(WIDTH.bit_length() - 1):
+        rows = [
+            builder.shuffle_vector(rows[row], rows[row + half], way) for row in range(half) for way in zips
+        ]
+    for row, offset in zip(rows, offsets, strict=True):
+        store(builder, target, builder.add(at, offset), row)
 
 
 @primitive(lambda array, at: types.none)
