@@ -7,10 +7,10 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import scipy.sparse
 
 # Where Debian's dataset-fashion-mnist package puts it.
 FASHION = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
-KINDS = ("clustered", "continuous", "noise")
 
 
 def shared_folder():
@@ -35,7 +35,13 @@ def load(name):
 
 
 def simulated(n, columns=50, kind="clustered"):
-    """(matrix, labels): 30 uneven clusters that each span 10 directions, a curved sheet, or pure noise."""
+    """(matrix, labels): 30 uneven clusters that each span 10 directions, a curved sheet, or pure noise.
+
+    The kind "sparse" is the clusters' largest tenth of values, as CSR.
+    """
+    if kind == "sparse":
+        X, labels = simulated(n, columns)
+        return scipy.sparse.csr_matrix(X * (np.quantile(X[:1000], 0.9) < X)), labels
     rng = np.random.default_rng(n + columns)
     X = rng.standard_normal((n, columns), np.float32)
     labels = rng.choice(30, n, p=rng.dirichlet(np.full(30, 2.0)))

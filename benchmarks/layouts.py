@@ -3,13 +3,14 @@
 python -m benchmarks.layouts [--methods umap,tsne,pacmap,15,90] [--repeats 3] [DATA...]
 
 A number as a method is the search for that many neighbours. DATA is a name, or CELLSxCOLUMNS-KIND for a
-simulation, such as 100000x50-clustered.
+simulation, such as 100000x50-clustered; the other kinds are continuous, noise and sparse.
 """
 
 import argparse
 from functools import partial
 
 import numpy as np
+import scipy.sparse
 
 import embedlens as el
 from benchmarks import peers
@@ -24,6 +25,8 @@ RECALL_ROWS = 2000
 
 
 def time_all(ours, rivals, X, repeats):
+    if scipy.sparse.issparse(X):  # the peers are fastest on dense rows, or take no others
+        rivals = {name: lambda X, run=run: run(X.toarray()) for name, run in rivals.items()}
     entrants = {"ours": ours, **rivals}
     for run in entrants.values():
         run(X[:WARM_UP_ROWS])
@@ -45,7 +48,7 @@ def layout_row(X, method, repeats):
 def search_row(X, k, repeats):
     rivals = {name: partial(run, k=k) for name, run in peers.SEARCHES.items()}
     row, ours, theirs = time_all(lambda X: el.nearest_neighbors(X, k).indices, rivals, X, repeats)
-    rows = np.random.default_rng(0).permutation(len(X))[:RECALL_ROWS]
+    rows = np.random.default_rng(0).permutation(X.shape[0])[:RECALL_ROWS]
     truth = search(Space.of(X), k, exact=True, rows=rows).indices
     quality = (
         f"recall {(truth[:, :, None] == found[rows, None]).any(axis=2).mean():.3f}"

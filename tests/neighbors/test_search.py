@@ -119,6 +119,13 @@ def test_approximate_search_holds_its_recall_on_other_rows_and_any_thread_count(
     np.testing.assert_array_equal(found.indices, el.nearest_neighbors(X, 15, exact=False, n_jobs=3).indices)
 
 
+def test_recall_holds_in_wide_noise_where_a_few_rows_bear_all_the_loss():
+    X = np.random.default_rng(10_784).standard_normal((10_000, 784), np.float32)
+    assert (
+        recall(el.nearest_neighbors(X, 15).indices, el.nearest_neighbors(X, 15, exact=True).indices) >= 0.99
+    )
+
+
 def test_a_query_does_not_depend_on_its_batch():
     X = clusters(6000, 30)
     searcher, new = Searcher(Space.of(X[:5000]), exact=False), X[5000:]

@@ -209,7 +209,9 @@ def _to_anndata(dataset: Dataset) -> Any:
     def storable(frame: pd.DataFrame) -> pd.DataFrame:
         return frame.rename(columns=lambda name: str(name).replace("/", "_"))  # HDF5's path separator
 
-    slots = {slot: {key: load(value) for key, value in getattr(dataset, slot).items()} for slot in _MAPPINGS}
+    slots: dict[str, Any] = {
+        slot: {key: load(value) for key, value in getattr(dataset, slot).items()} for slot in _MAPPINGS
+    }
     adata = anndata.AnnData(
         load(dataset.X), storable(dataset.obs), storable(dataset.var), dict(dataset.uns), **slots
     )

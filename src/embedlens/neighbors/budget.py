@@ -7,7 +7,7 @@ import numpy as np
 from embedlens.neighbors.panels import all_distances
 from embedlens.neighbors.partition import Partition, partition
 from embedlens.neighbors.scan import Queries, scan
-from embedlens.numerics.pca import PCA, pca
+from embedlens.numerics.pca import PCA, rough_axes
 from embedlens.numerics.random import generator
 from embedlens.numerics.space import Space
 from embedlens.numerics.threads import map_tiles
@@ -16,6 +16,7 @@ SAMPLE_SIZE = 512
 
 # Share of the sample's neighbours that may be at risk. Fewer are lost, as limits tighten only gradually.
 _AT_RISK = 0.008
+_SURE_IN_EVERY_ROW = 0.25
 _BEYOND_THE_TOUR = 0.001
 _SKETCH_COLUMNS = 128
 _SKETCH_ROWS = 3000
@@ -46,7 +47,7 @@ def sketch(points: np.ndarray) -> PCA | None:
     if points.shape[1] < 3 * _SKETCH_COLUMNS or len(points) < 2 * _SKETCH_ROWS:
         return None
     rows = generator("sketch").choice(len(points), _SKETCH_ROWS, replace=False)
-    fitted = pca(points[rows], _SKETCH_COLUMNS)
+    fitted = rough_axes(points[rows], _SKETCH_COLUMNS)
     return fitted if fitted.variance.sum() >= _SKETCH_SHARE * fitted.total_variance else None
 
 
@@ -118,4 +119,7 @@ def _reach(
         radius = np.linalg.norm(points[farthest[start:stop]] - queries, axis=1, keepdims=True)
         return to_plane / np.maximum(radius, 1e-30)
 
-    return float(np.clip(np.quantile(np.vstack(map_tiles(needed, len(truth), 32)), 1 - at_risk), 0, 1))
+    reaches = np.vstack(map_tiles(needed, len(truth), 32))
+    # In noise, a few rows bear all the loss, and the sample holds too few of them to tell their share.
+    for_the_worst_row = np.quantile(reaches, _SURE_IN_EVERY_ROW, axis=1).max()
+    return float(np.clip(max(np.quantile(reaches, 1 - at_risk), for_the_worst_row), 0, 1))

@@ -3,15 +3,26 @@
 import numpy as np
 
 from embedlens.numerics.jit import inline, kernel
-from embedlens.numerics.simd import WIDTH, Lanes, keep_order, load, splat, store
+from embedlens.numerics.simd import (
+    HAS_WIDE_REGISTERS,
+    WIDTH,
+    Lanes,
+    aligned_empty,
+    keep_order,
+    load,
+    splat,
+    store,
+)
 from embedlens.numerics.threads import map_tiles
 
 QUAD = 4  # rows measured against a panel at once: enough to keep the multipliers busy
 
+Quad = tuple[Lanes, Lanes, Lanes, Lanes]
+
 
 def pack(points: np.ndarray, slots: np.ndarray) -> np.ndarray:
     """points[slots] as panels × columns × WIDTH. A slot of −1 is NaN, which passes no comparison."""
-    panels = np.empty((-(-len(slots) // WIDTH), points.shape[1], WIDTH), np.float32)
+    panels = aligned_empty((-(-len(slots) // WIDTH), points.shape[1], WIDTH))
     map_tiles(pack_panels, len(panels), 512, points, slots.astype(np.int32), panels)
     return panels
 
@@ -38,23 +49,32 @@ def nearest_slot(points: np.ndarray, panels: np.ndarray) -> np.ndarray:
 @inline
 def quad_distances(
     points: np.ndarray, a: int, b: int, c: int, d: int, panels: np.ndarray, panel: int
-) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+) -> Quad:
     """Squared distances from four points to one panel.
 
     Differences, unlike the usual ‖x‖² − 2x·y, keep float32's relative precision at any distance.
     """
-    columns = points.shape[1]
-    to_a = to_b = to_c = to_d = splat(0.0)
-    for column in range(columns):
-        values = load(panels, (panel * columns + column) * WIDTH)
-        gap_a, gap_b = values - points[np.uint64(a), column], values - points[np.uint64(b), column]
-        to_a += gap_a * gap_a
-        to_b += gap_b * gap_b
-        keep_order()
-        gap_c, gap_d = values - points[np.uint64(c), column], values - points[np.uint64(d), column]
-        to_c += gap_c * gap_c
-        to_d += gap_d * gap_d
-    return to_a, to_b, to_c, to_d
+    columns, rows = points.shape[1], (np.uint64(a), np.uint64(b), np.uint64(c), np.uint64(d))
+    even = odd = splat(0.0), splat(0.0), splat(0.0), splat(0.0)
+    paired = columns - columns % 2 if HAS_WIDE_REGISTERS else 0  # eight sums hide the adders' latency
+    for column in range(0, paired, 2):
+        even = _add_column(even, points, rows, panels, panel, column)
+        odd = _add_column(odd, points, rows, panels, panel, column + 1)
+    for column in range(paired, columns):
+        even = _add_column(even, points, rows, panels, panel, column)
+    return even[0] + odd[0], even[1] + odd[1], even[2] + odd[2], even[3] + odd[3]
+
+
+@inline
+def _add_column(
+    sums: Quad, points: np.ndarray, rows: tuple[np.uint64, ...], panels: np.ndarray, panel: int, column: int
+) -> Quad:
+    values, at = load(panels, (panel * points.shape[1] + column) * WIDTH), np.uint64(column)
+    gap_a, gap_b = values - points[rows[0], at], values - points[rows[1], at]
+    to_a, to_b = sums[0] + gap_a * gap_a, sums[1] + gap_b * gap_b
+    keep_order()
+    gap_c, gap_d = values - points[rows[2], at], values - points[rows[3], at]
+    return to_a, to_b, sums[2] + gap_c * gap_c, sums[3] + gap_d * gap_d
 
 
 @kernel

@@ -19,6 +19,7 @@ MapChunks = Callable[[Callable[[Any], Any]], Iterable[Any]]
 WIDEST_SCATTER = 4096  # beyond it, a features × features matrix costs more than iterating on the data
 _FLOAT32_SPREAD = 1e-5  # a component this much weaker than the first is lost in float32 products
 _FLOAT32_SMALLEST = 1e-25
+_POWER_ROUNDS = 2
 _TOLERANCE = 1e-7  # of Lanczos residuals; the scores are float32
 
 
@@ -57,6 +58,20 @@ def pca(X: Any, n_components: int) -> PCA:
         is_short = n <= WIDEST_SCATTER and not is_thin
         axes = _axes_from_row_products(X, n_components) if is_short else _axes_by_iteration(X, n_components)
     return replace(axes, scores=axes.transform(X))
+
+
+def rough_axes(X: np.ndarray, n_components: int) -> PCA:
+    """Orthonormal axes that hold nearly as much variance as the leading components, with no scores."""
+    mean = _column_means(X)
+    centred = (X - mean).astype(np.float32)
+    with use_threads():
+        basis = np.random.default_rng(0).standard_normal((X.shape[1], n_components), np.float32)
+        for _ in range(_POWER_ROUNDS):
+            basis = scipy.linalg.qr(centred.T @ (centred @ basis), mode="economic", check_finite=False)[0]
+        squares = np.square(centred @ basis).sum(axis=0, dtype=np.float64)
+        return _axes(
+            len(X), mean, np.square(centred).sum(dtype=np.float64), squares, basis.astype(np.float64)
+        )
 
 
 def fits_scatter(n: int, columns: int) -> bool:

@@ -107,7 +107,7 @@ class Source:
         return index_of(self._rows(), metric, metric_kwds), provenance | {"note": note}
 
     def _agrees_with(self, theirs: Source) -> bool:
-        obsm = self.adata.obsm
+        obsm: Any = self.adata.obsm
         columns = theirs.n_pcs or (obsm[theirs.key].shape[1] if theirs.key in obsm else 0)
         return (
             self.use_rep in (None, theirs.key)
