@@ -16,12 +16,14 @@ from embedlens.numerics.simd import (
     first_half,
     gather_points,
     load,
+    prefetch,
     scatter_add_points,
     second_half,
     stack,
 )
 
 TINY = 1e-12  # added to squared distances, so that a law need not guard against 0
+_AHEAD = 1024  # edges; the processor alone fetches them too late
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,9 @@ def _add_pairs(
         cells = gather_points(positions, heads, block * WIDTH, axes)
         summed = cells * 0
         for at in range(offsets[block], offsets[block + 1], 2 * WIDTH):
+            for ahead in range(at + _AHEAD, at + _AHEAD + 2 * WIDTH, WIDTH):
+                prefetch(tails, ahead)
+                prefetch(weights, ahead)
             gap = cells - gather_points(positions, tails, at, axes)
             other_gap = cells - gather_points(positions, tails, at + WIDTH, axes)
             summed += two_forces(gap, load(weights, at), other_gap, load(weights, at + WIDTH), law, limit)
