@@ -101,7 +101,8 @@ def overhead(options):
                 "tl": partial(tool, bare),
                 "embed on graph": partial(el.embed, X, method, neighbors=graph),
                 "tl on graph": partial(tool, stored),
-            }
+            },
+            repeats=9,  # the differences are smaller than the noise of one run
         )
         seconds = {name: timing.seconds for name, timing in times.items()}
         yield {

@@ -147,6 +147,9 @@ def test_graphs_made_elsewhere_are_adopted_with_or_without_the_cell_itself():
     with_self = np.column_stack([own.indices, np.arange(60)]), np.column_stack([own.distances, np.zeros(60)])
     for adopted in (
         Neighbors.from_arrays(*with_self),
+        Neighbors.from_arrays(own.indices, own.distances),
+        Neighbors.from_arrays(np.c_[np.arange(len(X)), own.indices], np.c_[np.zeros(len(X)), own.distances]),
+        Neighbors.from_distances(own.to_sparse()),
         Neighbors.from_distances(own.to_sparse().sorted_indices()),
         Neighbors.from_distances(cdist(X, X), 6),
     ):

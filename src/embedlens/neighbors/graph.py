@@ -104,13 +104,13 @@ def _check_indices(indices: np.ndarray, n: int) -> None:
 
 def _nearest_first(indices: np.ndarray, distances: np.ndarray, left_out: np.ndarray, k: int) -> Neighbors:
     """Ties keep the order that they came in."""
-    order = np.argsort(np.where(left_out, np.inf, distances), axis=1, kind="stable")[:, :k]
-    return Neighbors(
-        np.take_along_axis(indices, order, 1).astype(np.int32),
-        np.take_along_axis(distances, order, 1).astype(np.float32),
-        recall=np.nan,
-        exact=False,
-    )
+    first = int(left_out[:, :1].all())
+    if left_out[:, first:].any() or (distances[:, first + 1 :] < distances[:, first:-1]).any():
+        order = np.argsort(np.where(left_out, np.inf, distances), axis=1, kind="stable")[:, :k]
+        indices, distances = np.take_along_axis(indices, order, 1), np.take_along_axis(distances, order, 1)
+    else:  # already in order, as searches return them
+        indices, distances = indices[:, first : first + k], distances[:, first : first + k]
+    return Neighbors(indices.astype(np.int32, "C"), distances.astype(np.float32, "C"), np.nan, exact=False)
 
 
 def _from_dense(matrix: np.ndarray, rows: np.ndarray, k: int | None) -> Neighbors:
@@ -128,8 +128,11 @@ def _from_dense(matrix: np.ndarray, rows: np.ndarray, k: int | None) -> Neighbor
 def _from_sparse(matrix: Any, rows: np.ndarray, k: int | None) -> Neighbors:
     lengths = np.diff(matrix.indptr)
     stored = np.arange(max(1, lengths.max())) < lengths[:, None]
-    indices, distances = np.zeros(stored.shape, np.int64), np.zeros(stored.shape)
-    indices[stored], distances[stored] = matrix.indices, matrix.data
+    if stored.all():
+        indices, distances = matrix.indices.reshape(stored.shape), matrix.data.reshape(stored.shape)
+    else:
+        indices, distances = np.zeros(stored.shape, np.int64), np.zeros(stored.shape)
+        indices[stored], distances[stored] = matrix.indices, matrix.data
     _check_indices(indices, matrix.shape[1])
     left_out = ~stored | (indices == rows[:, None])
     counts = (~left_out).sum(axis=1)
