@@ -2,6 +2,7 @@
 
 import numpy as np
 
+import embedlens as el
 from embedlens.numerics.threads import available_cores
 
 
@@ -55,6 +56,7 @@ FASTEST = {
     },
     "tsne": {"manifolds-rs": lambda X: manifolds(X, "TSNE", approx="fft_3k", n_epochs=750)},
     "pacmap": {"pacmap": pacmap},
+    "balanced": {"our t-SNE": lambda X: el.embed(X, "tsne")},
     "localmap": {"pacmap": ORIGINALS["localmap"]},
     "densmap": {"umap-learn": ORIGINALS["densmap"]},
     "trimap": {"trimap": trimap},

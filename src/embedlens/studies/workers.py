@@ -108,7 +108,9 @@ def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("A scheduler needs Dask. Install it with: pip install 'embedlens[dask]'") from None
+        raise InputError(
+            "A scheduler needs Dask. In embedlens's folder, run: pip install '.[dask]'"
+        ) from None
     try:
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
