@@ -65,14 +65,14 @@ def against_zadu(rows=PEER_ROWS):
     spec += [{"id": name} for name in ("sn_stress", "srho", "pr")]
 
     def zadu():
-        scorer = ZADU(spec, X)
-        return [scorer.measure(Y) for [Y] in layouts.values()]
+        """One layout only, as it takes minutes for each."""
+        return ZADU(spec, X).measure(layouts["umap"][0])
 
     ours, theirs = seconds(partial(score, X, layouts, labels), 3), seconds(zadu)
     yield {
-        "four layouts": f"{rows:,} rows",
-        "all our measures s": ours,
-        "ZADU's six s": theirs,
+        "rows": f"{rows:,}",
+        "all our measures of four layouts s": ours,
+        "ZADU's six of one layout s": theirs,
         "ratio": theirs / ours,
     }
 

@@ -24,7 +24,7 @@ ONE_SEED_FROM = 20_000  # rows
 
 def mean_scores(X, labels, layouts, measures=tuple(ALLOWED)):
     """A table of layouts × measures at k = 15, averaged over each layout's seeds."""
-    options = ScoringOptions(k=(15,), measures=measures, sample=min(len(X), ONE_SEED_FROM))
+    options = ScoringOptions(k=(15,), measures=measures, sample=min(X.shape[0], ONE_SEED_FROM))
     table = score_layouts(Space.of(X), layouts, labels=labels, options=options).table
     return table.pivot_table("value", "layout", "measure").reindex(index=list(layouts), columns=measures)
 
