@@ -1,4 +1,4 @@
-"""How long the report takes to write, to open and to answer a lasso, with four panels.
+"""How long the report takes to write, to open and to answer a lasso, with the default panels.
 
 python -m benchmarks.report [CELLS]
 
