@@ -89,6 +89,17 @@ def test_a_stored_layout_is_audited_against_the_representation_that_made_it():
     assert list(el.score(cells, {"mine": "umap"}, measures="overlap").layouts) == ["mine"]
 
 
+def test_neighbours_from_a_layer_are_not_taken_for_the_stored_pcs():
+    rng = np.random.default_rng(0)
+    cells = anndata.AnnData(rng.normal(size=(100, 60)), layers={"corrected": rng.normal(size=(100, 60))})
+    cells.obsm.update(X_pca=rng.normal(size=(100, 10)), X_umap=rng.normal(size=(100, 2)))
+    cells.uns["neighbors"] = {"params": {"layer": "corrected"}}
+    with pytest.raises(el.InputError, match=r"corrected.*--layer"):
+        el.score(cells)
+    result = el.score(cells, layer="corrected", preprocess="none", pcs=0, measures="overlap")
+    np.testing.assert_allclose(result.reference.X, cells.layers["corrected"], rtol=1e-6)
+
+
 def test_scoring_against_the_features_shows_what_pca_lost(blobs):
     X = blobs[0]
     result = el.compare(X, "pca", pcs=4, score_against="features")

@@ -11,6 +11,7 @@ import embedlens as el
 pytestmark = pytest.mark.filterwarnings("ignore:::(scanpy|umap|matplotlib|numba|pynndescent).*")
 
 
+@pytest.mark.filterwarnings("ignore:The argument use_rep is deprecated")  # by scanpy 1.13
 @pytest.mark.parametrize(
     "options", [{}, {"n_neighbors": 8, "n_pcs": 5, "metric": "cosine"}, {"use_rep": "X"}]
 )

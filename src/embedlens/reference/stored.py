@@ -38,6 +38,11 @@ def stored_representation(dataset: Dataset, options: ReferenceOptions) -> Stored
 def _as_analysed(dataset: Dataset, options: ReferenceOptions) -> Stored | None:
     """Follows scanpy's own choice of a representation."""
     params = _neighbor_params(dataset)
+    if (layer := params.get("layer")) is not None:
+        raise InputError(
+            f"The stored neighbours of {dataset.name} came from layers[{layer!r}]. To take it as the "
+            "reference, give it to --layer, with --preprocess none --pcs 0. Or choose one with --use-rep."
+        )
     key, n_pcs = params.get("use_rep"), params.get("n_pcs")
     is_narrow = dataset.X is not None and len(dataset.var) <= _SCANPY_PCS
     if params and (key == "X" or (key is None and (n_pcs == 0 or is_narrow))):
