@@ -35,13 +35,13 @@ def test_each_question_gets_a_sentence_with_its_conditions(scores):
     assert "the reference itself scores" in table.sentence[4]
 
 
-def with_overlap(scores, values, deviations=0.0):
+def with_overlap(scores, values, deviations=0.0, **options):
     """The verdict at k = 15 for these values: sharp's, then blurred's three seeds'."""
     table, rows = scores.table.copy(), (scores.table.measure == "overlap") & (scores.table.k == 15)
     table.loc[rows, "value"] = values
     scatter = np.zeros_like(scores.deviations)
     scatter[rows.idxmax()] = deviations * (-1.0) ** np.arange(scatter.shape[1])
-    return verdicts(replace(scores, table=table, deviations=scatter)).iloc[0]
+    return verdicts(replace(scores, table=table, deviations=scatter), **options).iloc[0]
 
 
 def test_a_lead_must_clear_all_three_bars(scores):
@@ -55,6 +55,12 @@ def test_a_lead_must_clear_all_three_bars(scores):
         assert pd.isna(verdict.leader)
         assert "too close to call" in verdict.headline
         assert [name for name in blocked if name in verdict.sentence] == [bar]
+
+
+def test_a_single_layout_made_elsewhere_is_allowed_its_own_luck(scores):
+    values = [0.53, 0.5, 0.51, 0.49]
+    assert with_overlap(scores, values).leader == "sharp"
+    assert pd.isna(with_overlap(scores, values, unverified=["sharp"]).leader)
 
 
 def test_a_leader_must_beat_every_rival_and_not_only_the_second():

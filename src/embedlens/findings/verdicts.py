@@ -16,7 +16,7 @@ class Question:
     topic: str
     criterion: str
     margin: float  # the least lead that matters in practice
-    usual_seed_range: float  # stands in when both layouts have one seed, so that none can be measured
+    usual_seed_range: float  # of two layouts, added; stands in where none can be measured
     caveat: str
 
 
@@ -104,7 +104,8 @@ def _verdict(kind: str, rows: pd.DataFrame, scores: Scores, unverified: Collecti
     first = rows.iloc[0]
     question = QUESTIONS[first["measure"]]
     best, *others = sorted(_standings(rows, scores.deviations), key=lambda standing: -standing.value)
-    leads = [(other, _lead(best, other, question, len(scores.samples["cells"]))) for other in others]
+    n_cells = len(scores.samples["cells"])
+    leads = [(other, _lead(best, other, question, n_cells, unverified)) for other in others]
     close = [(other, lead) for other, lead in leads if not lead.holds]
     verdict = {"question": kind, "k": first["k"], "measure": first["measure"], "leader": None}
     verdict |= {"best": best.name, "best_value": best.value}
@@ -139,12 +140,17 @@ def _standings(rows: pd.DataFrame, deviations: np.ndarray) -> Iterator[_Standing
         yield _Standing(str(name), float(values.mean()), seed_range, deviations[seeds.index].mean(axis=0))
 
 
-def _lead(best: _Standing, other: _Standing, question: Question, n_cells: int) -> _Lead:
+def _lead(
+    best: _Standing, other: _Standing, question: Question, n_cells: int, unverified: Collection[str]
+) -> _Lead:
+    usual = question.usual_seed_range * (1 + _ERRATIC_CELLS / n_cells)
     ranges = [standing.seed_range for standing in (best, other) if standing.seed_range is not None]
+    # Beside a layout with several seeds, ours with one is PCA, which has no luck. One made elsewhere may.
+    unmeasured = sum(each.seed_range is None and each.name in unverified for each in (best, other))
     return _Lead(
         best.value - other.value,
         half_width(best.deviations - other.deviations),
-        sum(ranges) if ranges else question.usual_seed_range * (1 + _ERRATIC_CELLS / n_cells),
+        sum(ranges) + unmeasured * usual / 2 if ranges else usual,
         question.margin,
     )
 
