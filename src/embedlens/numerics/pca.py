@@ -63,7 +63,7 @@ def pca(X: Any, n_components: int) -> PCA:
 def rough_axes(X: np.ndarray, n_components: int) -> PCA:
     """Orthonormal axes that hold nearly as much variance as the leading components, with no scores."""
     mean = _column_means(X)
-    centred = (X - mean).astype(np.float32)
+    centred = shifted(X, mean).astype(np.float32)
     with use_threads():
         basis = np.random.default_rng(0).standard_normal((X.shape[1], n_components), np.float32)
         for _ in range(_POWER_ROUNDS):
