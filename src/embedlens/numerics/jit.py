@@ -1,5 +1,6 @@
 """The one way in which this package compiles code."""
 
+import re
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,7 +23,7 @@ OPTIONS: Any = {
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function on first use and cache it on disk. It releases the GIL, and cannot allocate."""
     # numba would notice a change to the kernel's own file only, not to the helpers that it calls.
-    function.__qualname__ += f"_{_source_digest():08x}"
+    function.__qualname__ += f"_{_source_digest(function.__code__.co_filename):08x}"
     compiled = numba.njit(function, nogil=True, **OPTIONS)
     with suppress(RuntimeError):  # no folder is writable
         compiled.enable_caching()
@@ -41,7 +42,17 @@ def uncached(compiled: Any, key: object) -> Callable[..., Any]:
 
 
 @cache
-def _source_digest() -> int:
-    """Of every file that holds compiled code."""
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+def _source_digest(file: str) -> int:
+    """A checksum of the compiled code that a file's kernels can call: its own package's, and its imports'."""
+    root, path = Path(__file__).parents[1], Path(file)
+    if not path.is_relative_to(root):
+        return _package_digest(root)
+    imported = re.findall(r"^from embedlens\.(\w+)", path.read_text(encoding="utf-8"), re.MULTILINE)
+    packages = sorted({path.relative_to(root).parts[0], *imported})
+    return zlib.crc32(repr([_package_digest(root / name) for name in packages]).encode())
+
+
+@cache
+def _package_digest(folder: Path) -> int:
+    sources = (path.read_bytes() for path in sorted(folder.rglob("*.py")))
     return zlib.crc32(b"".join(text for text in sources if b"numba" in text or b"numerics.jit" in text))
