@@ -7,6 +7,7 @@ from embedlens.io.dataset import Dataset
 from embedlens.io.layouts import read_layout, read_pairs, stored_layouts
 from embedlens.io.matrices import in_memory
 from embedlens.io.sources import CELLS_IN, read
+from embedlens.io.subsets import take_cells
 
 __all__ = [
     "CELLS_IN",
@@ -19,5 +20,6 @@ __all__ = [
     "read_layout",
     "read_pairs",
     "stored_layouts",
+    "take_cells",
     "write_annotated",
 ]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 import scipy.sparse
 
 from embedlens.errors import InputError
@@ -16,6 +17,7 @@ from embedlens.io.stores import open_store, read_range
 from embedlens.numerics.memory import require_memory
 
 _BYTES_PER_ENTRY = 12  # of a sparse matrix: an index and a value of up to eight bytes
+_BLOCK_BYTES = 2**26  # read at once when only some of the rows are wanted
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,9 @@ class StoredMatrix:
     key: str
     layout: Literal["dense", "transposed", "csr", "csc"]
     stored_shape: tuple[int, int]  # cells first, whatever the layout
-    nbytes: int
+    stored_bytes: int
     columns: np.ndarray | None = None  # the only ones to use
+    cells: np.ndarray | None = None  # likewise the rows, in ascending order
 
     @classmethod
     def at(cls, path: Path, node: Any, layout: Any, shape: Any) -> "StoredMatrix":
@@ -38,22 +41,44 @@ class StoredMatrix:
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.stored_shape if self.columns is None else (self.stored_shape[0], len(self.columns))
+        n, columns = self.stored_shape
+        return n if self.cells is None else len(self.cells), columns if self.columns is None else len(
+            self.columns
+        )
+
+    @property
+    def nbytes(self) -> int:
+        """Of the chosen rows, before columns are chosen."""
+        return self.stored_bytes * self.shape[0] // max(1, self.stored_shape[0])
 
     @cached_property
     def whole(self) -> Any:
-        by_rows = "Save it by rows, which is read in pieces: adata.X = adata.X.tocsr()."
-        advice = by_rows if self.layout == "csc" else "Use fewer cells."
-        require_memory(2 * self.nbytes, f"{self.key} in {self.path.name}", advice)
+        name = f"{self.key} in {self.path.name}"
         if self.layout != "csc":
+            require_memory(2 * self.nbytes, name, "Use fewer cells.")
             return self.rows([(0, self.shape[0])])
+        advice = "Save it by rows, which is read in pieces: adata.X = adata.X.tocsr()."
+        require_memory(2 * self.stored_bytes, name, advice)
         with self._node() as node:
-            return self._select(self._compressed(node, 0, self.stored_shape[1]).T.tocsr())
+            matrix = self._compressed(node, 0, self.stored_shape[1]).T.tocsr()
+        return self._select(matrix if self.cells is None else matrix[self.cells])
 
     def rows(self, ranges: list[tuple[int, int]]) -> Any:
         """The rows of each (start, stop), one after another."""
         with self._node() as node:
-            return self._select(stack([self._range(node, start, stop) for start, stop in ranges]))
+            if self.cells is None:
+                blocks = [self._range(node, start, stop) for start, stop in ranges]
+            else:
+                blocks = [
+                    block for start, stop in ranges for block in self._scattered(node, self.cells[start:stop])
+                ]
+        return self._select(stack(blocks))
+
+    def _scattered(self, node: Any, rows: np.ndarray) -> Iterator[Any]:
+        """Reading a block and dropping rows is much faster than reading rows one by one."""
+        height = max(1, _BLOCK_BYTES * self.stored_shape[0] // max(1, self.stored_bytes))
+        for wanted in np.split(rows, np.flatnonzero(np.diff(rows // height)) + 1):
+            yield self._range(node, int(wanted[0]), int(wanted[-1]) + 1)[wanted - wanted[0]]
 
     @contextmanager
     def _node(self) -> Iterator[Any]:
@@ -145,7 +170,23 @@ def in_memory(matrix: Any) -> Any:
 
 
 def take_columns(matrix: Any, columns: np.ndarray) -> Any:
-    return replace(matrix, columns=columns) if isinstance(matrix, StoredMatrix) else matrix[:, columns]
+    """A stored matrix stays on disk."""
+    if isinstance(matrix, StoredMatrix):
+        return replace(matrix, columns=columns if matrix.columns is None else matrix.columns[columns])
+    if isinstance(matrix, pd.DataFrame):
+        return matrix.iloc[:, columns]
+    return _indexable(matrix)[:, columns]
+
+
+def take_rows(matrix: Any, rows: np.ndarray) -> Any:
+    """`rows` must ascend. A stored matrix stays on disk."""
+    if isinstance(matrix, StoredMatrix):
+        return replace(matrix, cells=rows if matrix.cells is None else matrix.cells[rows])
+    return matrix.iloc[rows] if isinstance(matrix, pd.DataFrame) else _indexable(matrix)[rows]
+
+
+def _indexable(matrix: Any) -> Any:
+    return as_rows(matrix, "the matrix") if scipy.sparse.issparse(matrix) else matrix
 
 
 def row_range(matrix: Any, start: int, stop: int) -> Any:
