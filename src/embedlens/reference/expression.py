@@ -3,17 +3,28 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse
 
 from embedlens.errors import InputError
 from embedlens.io.dataset import Dataset, is_numbering, some
-from embedlens.io.matrices import dense
+from embedlens.io.matrices import dense, stack
+from embedlens.numerics.pca import pca
+from embedlens.numerics.progress import silent
 from embedlens.reference.chunks import Chunks
-from embedlens.reference.features import chosen_layer, cofactor, feature_names, kind_of_values
+from embedlens.reference.features import (
+    EXPRESSION,
+    chosen_layer,
+    cofactor,
+    feature_names,
+    kind_of_values,
+    prepare,
+)
 from embedlens.reference.record import DEFAULT_OPTIONS, ReferenceOptions
 from embedlens.reference.transform import Moments, Transform, cell_totals
 
@@ -35,11 +46,128 @@ class _Source:
 
 
 @dataclass(frozen=True)
+class Genes:
+    transform: Transform
+    variable: np.ndarray
+    variance: np.ndarray
+    depth: np.ndarray
+
+
+def _n_detected(rows: Any) -> np.ndarray:
+    return cell_totals(rows != 0)
+
+
+@dataclass(frozen=True)
 class Expression:
     """Values on a logarithmic scale: counts as log1p per 10,000. Nothing is read until it is asked for."""
 
     dataset: Dataset
     options: ReferenceOptions = DEFAULT_OPTIONS
+    known: "Genes | None" = None
+
+    @cached_property
+    def has_genes(self) -> bool:
+        try:
+            source = self._measured
+        except InputError:
+            return False
+        return source.kind in EXPRESSION and len(source.names) >= 100
+
+    @property
+    def unit(self) -> str:
+        return "genes"
+
+    @property
+    def has_counts(self) -> bool:
+        return self.has_genes and self._measured.kind == "counts"
+
+    @property
+    def names(self) -> np.ndarray:
+        return self._measured.names
+
+    @property
+    def variable(self) -> np.ndarray:
+        return self._genes.variable
+
+    @property
+    def depth(self) -> np.ndarray:
+        return self._genes.depth
+
+    def variable_rows(self, rows: np.ndarray | None = None) -> Any:
+        if self._measured.chunks.is_held:
+            return self._variable_rows if rows is None else self._variable_rows[rows]
+        return self._read(self._genes.transform, rows)
+
+    def variable_counts(self, rows: np.ndarray | None = None) -> Any:
+        return self._read(Transform(columns=self.variable), rows) if self.has_counts else None
+
+    def all_rows(self, rows: np.ndarray | None = None) -> Any:
+        return self._read(self._measured.transform, rows)
+
+    def split(self, deal: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        ranked = np.argsort(-self._genes.variance, kind="stable")
+        pairs = ranked[: len(ranked) // 2 * 2].reshape(-1, 2)
+        if deal:
+            pairs = np.random.default_rng(deal).permuted(pairs, axis=1)
+        return np.sort(pairs[:, 0]), np.sort(pairs[:, 1])
+
+    def halves(
+        self, rows: np.ndarray | None = None, n_pcs: int = 50, deal: int = 0
+    ) -> tuple[np.ndarray, ...]:
+        values = self.variable_rows(rows)
+        return tuple(pca(values[:, half], n_pcs).scores for half in self.split(deal))
+
+    def at_equal_depth(self, rows: np.ndarray | None = None, n_pcs: int = 50) -> np.ndarray | None:
+        if not self.has_counts:
+            return None
+        counts = self.variable_counts(rows)
+        depth = np.maximum(self.depth if rows is None else self.depth[rows], 1)
+        target = np.quantile(depth, 0.1)
+        share = np.repeat(target / depth, np.diff(counts.indptr))
+        kept = np.random.default_rng(0).binomial(np.rint(counts.data).astype(int), np.minimum(share, 1))
+        counts.data = np.log1p(kept * np.maximum(share, 1)).astype(np.float32)
+        counts.eliminate_zeros()
+        return pca(counts, n_pcs).scores
+
+    def of_cells(self, rows: np.ndarray) -> "Expression":
+        source = self._measured
+        dataset = replace(source.dataset, X=self._read(Transform(), rows), obs=source.dataset.obs.iloc[rows])
+        dataset = replace(dataset, layers={}, raw=None, obsm={}, obsp={})
+        known = replace(self._genes, depth=self.depth[rows])
+        return Expression(dataset, ReferenceOptions(preprocess=source.kind), known)
+
+    def _read(self, transform: Transform, rows: np.ndarray | None) -> Any:
+        chunks = self._measured.chunks
+        if rows is None:
+            values = stack(list(chunks.map(transform, "Genes")))
+        else:
+            distinct, order = np.unique(rows, return_inverse=True)
+            values = transform(chunks.take(distinct))[order]
+        return scipy.sparse.csr_array(values).astype(np.float32)
+
+    @cached_property
+    def _variable_rows(self) -> Any:
+        return self._read(self._genes.transform, None)
+
+    @cached_property
+    def _measured(self) -> _Source:
+        source = self._source
+        if source.kind != "counts" and self.options.layer is None and "counts" in self.dataset.layers:
+            return self._open("counts", DEFAULT_OPTIONS)
+        return source
+
+    @cached_property
+    def _genes(self) -> "Genes":
+        if self.known is not None:
+            return self.known
+        source = self._measured
+        features = prepare(source.dataset, ReferenceOptions(preprocess=source.kind), silent)
+        transform = features.transform
+        variable = np.arange(len(source.names)) if transform.columns is None else transform.columns
+        count = cell_totals if source.kind == "counts" else _n_detected
+        depth = np.concatenate(list(source.chunks.map(count, "Genes")))
+        variance = reduce(add, features.map(Moments.of)).variance
+        return Genes(transform, variable, variance, depth)
 
     def of_genes(self, names: Iterable[str]) -> pd.DataFrame:
         """A row a cell and a column a gene. Symbols match in any letter case, and so do gene ids."""
