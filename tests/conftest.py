@@ -20,5 +20,6 @@ def shared():
     """The folder of public data sets and sample files."""
     folder = os.environ.get("EMBEDLENS_DATA")
     if not folder or not Path(folder).is_dir():
-        pytest.skip("EMBEDLENS_DATA does not name the folder of public data")
+        stop = pytest.fail if os.environ.get("EMBEDLENS_REQUIRE_DATA") else pytest.skip
+        stop("EMBEDLENS_DATA does not name the folder of public data")
     return Path(folder).resolve()

@@ -27,5 +27,9 @@ def check_number(
     is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
     if is_number and math.isfinite(value) and low <= value <= high:
         return
-    bounds = f" from {low:g} to {high:g}" if high < math.inf else f" of at least {low:g}" * (low > -math.inf)
-    raise InputError(f"{name} must be a {'whole ' * whole}number{bounds}, not {value!r}.")
+    wanted = "a whole number" if whole else "a number"
+    if high < math.inf:
+        wanted += f" from {low:g} to {high:g}"
+    elif low > -math.inf:
+        wanted += f" of at least {low:g}"
+    raise InputError(f"{name} must be {wanted}, not {value!r}.")

@@ -68,7 +68,7 @@ def test_load_returns_the_whole_record(saved):
 def test_other_programs_can_read_the_files(saved):
     result, folder = saved
     stored = json.loads((folder / "results.json").read_text(), parse_constant=pytest.fail)
-    assert stored["format_version"] == 1
+    assert stored["format_version"] == 2
     assert stored["layouts"]["umap"]["settings"]["n_epochs"] == 500
     assert {"reference", "versions", "timings", "verdicts"} <= set(stored)
     with np.load(folder / "arrays.npz", allow_pickle=False) as arrays:
@@ -107,7 +107,7 @@ def flip_a_byte(path):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda folder: edit_json(folder, format_version=2), "version 2.*Upgrade"),
+        (lambda folder: edit_json(folder, format_version=3), "version 3.*Upgrade"),
         (lambda folder: edit_json(folder, scores={"$": "Popen"}), "damaged"),
         (lambda folder: edit_json(folder, layouts=3), "damaged"),
         (lambda folder: (folder / "results.json").write_text("{}"), "does not hold the results"),

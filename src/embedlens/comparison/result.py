@@ -157,5 +157,7 @@ def check_destination(folder: Path, *, force: bool, figures: str | None, inputs:
 
 
 def replay_command(record: results.Record, folder_name: str) -> str:
-    data = [] if record.input_path is None else ["--data", Path(record.input_path).name]
-    return shlex.join(["embedlens", "replay", folder_name, *data])
+    """Works where the results folder lies: the record knows the way from there to the input."""
+    return shlex.join(
+        ["embedlens", "replay", f"./{folder_name}" if folder_name.startswith("-") else folder_name]
+    )

@@ -19,7 +19,7 @@ from embedlens.measures import Scores, score_layouts
 from embedlens.numerics.progress import Progress
 from embedlens.numerics.space import Space
 from embedlens.recipes import Recipe, SharedInput
-from embedlens.results import Graph, Layout, Record
+from embedlens.results import Graph, Layout, Record, shown_columns
 
 _PACKAGES = ("embedlens", "numpy", "scipy", "numba", "pandas")
 _PCS = ""  # the reference's name among the layouts, when it is scored as one; no user's layout has it
@@ -61,6 +61,7 @@ def run(
         options=_as_asked(recipes, options, attached, len(seeds)),
         versions=versions(),
         timings=stages.seconds,
+        shown=shown_columns(attached.annotations, [attached.labels, attached.batch, *options.color]),
         notes=(*attached.notes, *_notes(frozen, graph, layouts, options, stages)),
     )
 

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from embedlens.measures import Scores
     from embedlens.reference import Reference
 
+# The path of one input, those of several, or those of several by sample name. None for data in memory.
+InputPaths = str | list[str] | dict[str, str] | None
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -62,5 +65,11 @@ class Record:
     versions: dict[str, str] = field(default_factory=dict)
     timings: dict[str, float] = field(default_factory=dict)  # seconds by stage; side by side they overlap
     notes: tuple[str, ...] = ()  # decisions and caveats, beyond the reference's and the scores' own
-    command: str = ""  # runs it again; holds file names only
-    input_path: str | None = None  # for replay alone: never shown, and stored relative to the results
+    command: str = ""  # runs it again; written into the report, and not stored
+    input_path: InputPaths = None  # for replay alone: never shown, and stored without its folders' names
+    shown: tuple[str, ...] = ()  # the columns of `annotations` that a report may hold
+    computed: tuple[str, ...] = ()  # the columns of `annotations` that embedlens added, such as depth
+    advice: pd.DataFrame | None = None  # a row a purpose: the layout to use for it, and why
+    reviewer_paragraph: str = ""  # answers "why this layout, and is it faithful?"
+    integration: pd.DataFrame | None = None  # a row a group: batch mixing before and after correction
+    yardstick: pd.DataFrame | None = None  # in an audit: what the usual methods score on the same data

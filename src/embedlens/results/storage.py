@@ -5,6 +5,7 @@ import os
 import zipfile
 import zlib
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,12 @@ from embedlens.neighbors import Neighbors
 from embedlens.reference import Components, Reference
 from embedlens.results.codec import Decoder, Encoder
 from embedlens.results.record import Graph, Layout, Record
+from embedlens.results.routes import follow_route, map_paths, route_to
+from embedlens.results.sharing import shown_columns
 from embedlens.results.tables import cell_table
 
 FORMAT = "embedlens results"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RESULTS, ARRAYS, SCORES, CELLS = FILES = ("results.json", "arrays.npz", "scores.csv", "cells.csv")
 
 # Renaming one of these, or one of their fields, changes the format.
@@ -31,10 +34,9 @@ DAMAGE = (ValueError, KeyError, TypeError, AttributeError, EOFError, RecursionEr
 
 def write_record(record: Record, staging: Path, destination: Path) -> None:
     """Write FILES into `staging`, a folder that will become `destination`."""
-    if record.input_path is not None:
-        record = replace(record, input_path=_relative(Path(record.input_path), destination))
+    routes = map_paths(partial(route_to, start=destination), record.input_path)
     encoder = Encoder()
-    content = encoder.encode(record)
+    content = encoder.encode(replace(record, input_path=routes, command=""))
     np.savez(staging / ARRAYS, allow_pickle=False, **encoder.arrays)
     header = {"format": FORMAT, "format_version": FORMAT_VERSION, "arrays_crc": _checksum(staging / ARRAYS)}
     (staging / RESULTS).write_text(json.dumps(header | content, indent=1, allow_nan=False), encoding="utf-8")
@@ -58,9 +60,7 @@ def read_record(path: str | os.PathLike[str]) -> Record:
             f"The results in {folder} are damaged ({type(error).__name__}: {error}). "
             "Restore them from a copy, or run the comparison again."
         ) from None
-    if record.input_path is None:
-        return record
-    return replace(record, input_path=os.path.normpath(folder.resolve() / record.input_path))
+    return replace(record, input_path=map_paths(partial(follow_route, start=folder), record.input_path))
 
 
 def _decode(stored: dict[str, Any], folder: Path) -> Record:
@@ -77,16 +77,16 @@ def _decode(stored: dict[str, Any], folder: Path) -> Record:
         record = Decoder(arrays, STORED_CLASSES).decode(stored)
     if {layout.coordinates.shape[1:] for layout in record.layouts.values()} != {(len(record.reference.X), 2)}:
         raise ValueError("the layouts do not fit the reference")
-    return record
+    return _from_version_1(record) if version == 1 else record
+
+
+def _from_version_1(record: Record) -> Record:
+    """Version 2 only adds fields. Of those, the report cannot do without the list of columns to show."""
+    named = [record.labels, record.batch, *record.options.get("color", ())]
+    return replace(record, shown=shown_columns(record.annotations, named))
 
 
 def _checksum(archive: Path) -> int:
     """Of the members' own checksums, which are verified as they are read."""
     with zipfile.ZipFile(archive) as members:
         return zlib.crc32(repr([(member.filename, member.CRC) for member in members.infolist()]).encode())
-
-
-def _relative(path: Path, folder: Path) -> str:
-    """The way from a folder to a file, so that the two can be moved together."""
-    folder = folder.resolve()
-    return Path(os.path.relpath(path, folder)).as_posix() if path.drive == folder.drive else path.name
