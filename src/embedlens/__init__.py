@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Public names load on first use, so that `import embedlens` and `--help` import nothing heavy.
 _MODULES = ("datasets", "engine", "measures", "pl", "recipes", "studies", "tl")

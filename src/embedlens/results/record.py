@@ -69,6 +69,7 @@ class Record:
     input_path: InputPaths = None  # for replay alone: never shown, and stored without its folders' names
     shown: tuple[str, ...] = ()  # the columns of `annotations` that a report may hold
     computed: tuple[str, ...] = ()  # the columns of `annotations` that embedlens added, such as depth
+    palettes: dict[str, dict[str, str]] = field(default_factory=dict)  # an AnnData's, by column and value
     advice: pd.DataFrame | None = None  # a row a purpose: the layout to use for it, and why
     reviewer_paragraph: str = ""  # answers "why this layout, and is it faithful?"
     integration: pd.DataFrame | None = None  # a row a group: batch mixing before and after correction
