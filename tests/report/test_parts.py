@@ -69,6 +69,18 @@ def test_the_methods_paragraph_states_what_was_done(result):
     assert "coloured by type <b>" in result.caption
 
 
+def test_the_methods_paragraph_gives_every_changed_setting():
+    X = np.random.default_rng(0).standard_normal((80, 5))
+    methods = {
+        "umap": el.recipes.recipe("umap", min_dist=0, spread=2.5, n_epochs=20),
+        "loose": el.recipes.recipe("pacmap", mid_near_ratio=0, n_epochs=20),
+    }
+    text = el.compare(X, methods, seeds=1, measures="overlap").methods_paragraph
+    for fact in "min_dist = 0,", "spread = 2.5", "n_epochs = 20", "pacmap with", "mid_near_ratio = 0":
+        assert fact in text
+    assert "learning_rate" not in text
+
+
 def test_a_loaded_result_gives_the_same_page_with_no_local_path(tmp_path):
     np.save(tmp_path / "cells.npy", np.random.default_rng(0).standard_normal((60, 4)))
     result = el.compare(tmp_path / "cells.npy", ["pca"], labels=["=1+1", "细胞 β"] * 30)

@@ -4,13 +4,14 @@ import math
 from typing import Any
 
 from embedlens.findings.wording import listed, plural
+from embedlens.recipes import METHODS
 from embedlens.report.colorings import OTHER, colorings
 from embedlens.report.names import is_pca, layout_titles, sampling_note
 from embedlens.report.summaries import headline_rows, score_rows
 from embedlens.results import Layout, Record
 
-# The settings that a reader of a paper looks for. The report lists them all.
-MAIN_SETTINGS = ("perplexity", "n_neighbors", "min_dist", "mid_near_ratio", "anchor", "dens_lambda")
+# A paper states these even at their defaults, and any other setting that was changed.
+MAIN_SETTINGS = ("perplexity", "n_neighbors", "min_dist", "init", "n_epochs")
 
 
 def methods_paragraph(record: Record) -> str:
@@ -82,22 +83,36 @@ def _computed_layouts(record: Record) -> str:
     computed = {name: layout for name, layout in record.layouts.items() if layout.verified}
     if not computed:
         return ""
-    described = [titles[name] + _main_settings(layout) for name, layout in computed.items()]
+    n_cells = len(record.reference.ids)
+    described = [titles[name] + _stated_settings(layout, n_cells) for name, layout in computed.items()]
     seeds = [str(seed) for seed in max((layout.seeds for layout in computed.values()), key=len)]
     seeded = f", with seed{'s' * (len(seeds) > 1)} {listed(seeds, 10)}" if seeds else ""
     return f"From this reference embedlens computed {_all(described)}{seeded}."
 
 
-def _main_settings(layout: Layout) -> str:
-    settings = layout.settings
+def _stated_settings(layout: Layout, n_cells: int) -> str:
+    """In brackets: the main settings, and all that differ from those of the built-in method."""
     if is_pca(layout):
         return ""
-    named = [f"{name} = {setting_text(settings[name])}" for name in MAIN_SETTINGS if settings.get(name)]
-    start = {"pca": "PCA"}.get(settings["init"], settings["init"])
-    named += [f"{start} start", plural(settings["n_epochs"], "iteration")]
-    if settings.get("max_columns"):
-        named.append(f"neighbours from the first {settings['max_columns']} PCs")
-    return f" ({', '.join(named)})"
+    candidates = [layout.method] if layout.method in METHODS else list(METHODS)
+    changes = {name: _changed(layout, METHODS[name].for_size(n_cells).to_dict()) for name in candidates}
+    base = min(changes, key=lambda name: len(changes[name]))
+    keys = dict.fromkeys([*(key for key in MAIN_SETTINGS if key in layout.settings), *changes[base]])
+    stated = [f"{key} = {setting_text(layout.settings[key])}" for key in keys]
+    if layout.settings.get("max_columns") and "max_columns" not in keys:
+        stated.append(f"neighbours from the first {layout.settings['max_columns']} PCs")
+    origin = "" if base == layout.method else f"the recipe {base} with "
+    return f" ({origin}{', '.join(stated)})" if stated else ""
+
+
+def _changed(layout: Layout, defaults: dict[str, Any]) -> list[str]:
+    # A recipe's column limit is recorded as unset when the input is too narrow for it to act.
+    unused = {"name"} if layout.settings.get("max_columns") else {"name", "max_columns"}
+    return [
+        key
+        for key, value in layout.settings.items()
+        if key not in unused and (key not in defaults or setting_text(value) != setting_text(defaults[key]))
+    ]
 
 
 def _outside_layouts(record: Record) -> str:

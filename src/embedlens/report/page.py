@@ -15,6 +15,7 @@ from embedlens.report.explorer import MAX_FINDINGS, PROBES, Explorer
 from embedlens.report.methods import MAIN_SETTINGS, figure_caption, methods_paragraph, setting_text
 from embedlens.report.names import UNVERIFIED, is_pca, layout_titles, measure_title, retitled, sampling_note
 from embedlens.report.palettes import CATEGORY_COLORS
+from embedlens.report.privacy import mailable
 from embedlens.report.templating import environment
 from embedlens.results import Record
 
@@ -24,6 +25,7 @@ _HEAT_MAP_MEASURES = ("overlap", "triplet_accuracy", "knn_accuracy")
 
 def render_html(record: Record) -> str:
     """The whole report: one page that needs no network and no server."""
+    methods, record = methods_paragraph(record), mailable(record)
     with use_threads():
         spectrum = summaries.Spectrum.of(record)
         explorer = Explorer(record, spectrum)
@@ -39,6 +41,7 @@ def render_html(record: Record) -> str:
         rows=rows,
         **_first_screen(record, explorer, rows),
         **_charts(record, explorer, rows),
+        methods=methods,
         **_provenance(record),
     )
 
@@ -118,6 +121,5 @@ def _provenance(record: Record) -> dict[str, Any]:
             for key in sorted(keys, key=lambda key: key not in MAIN_SETTINGS)
         },
         "notes": [*record.reference.notes, *record.notes, *record.scores.notes, *record.findings.notes],
-        "methods": methods_paragraph(record),
         "caption": figure_caption(record),
     }
