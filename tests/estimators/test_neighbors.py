@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 from sklearn.neighbors import KNeighborsTransformer
 
 import embedlens as el
-from embedlens.estimators.sparse_search import sparse_neighbors
+from embedlens.neighbors.sparse import sparse_neighbors
 
 
 @pytest.mark.parametrize("mode", ["distance", "connectivity"])

@@ -12,8 +12,8 @@ from sklearn.preprocessing import normalize
 
 from embedlens.engine.graphs import candidates_needed
 from embedlens.errors import InputError
-from embedlens.estimators.sparse_search import sparse_neighbors
 from embedlens.neighbors import Neighbors, Searcher, search
+from embedlens.neighbors.sparse import sparse_neighbors
 from embedlens.numerics.matrix import as_matrix, check_finite
 from embedlens.numerics.pca import PCA, pca
 from embedlens.numerics.space import METRICS, Space

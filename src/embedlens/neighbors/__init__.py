@@ -1,6 +1,19 @@
-"""Exact and approximate nearest neighbours."""
+"""Exact and approximate nearest neighbours of dense rows, sparse rows and given distances."""
 
+from embedlens.neighbors.dense import SHARED_K
 from embedlens.neighbors.graph import Neighbors
-from embedlens.neighbors.searching import Searcher, nearest_neighbors, search
+from embedlens.neighbors.index import Index
+from embedlens.neighbors.searcher import Searcher
+from embedlens.neighbors.searching import index_of, nearest_neighbors, search
+from embedlens.neighbors.sparse import sparse_components
 
-__all__ = ["Neighbors", "Searcher", "nearest_neighbors", "search"]
+__all__ = [
+    "SHARED_K",
+    "Index",
+    "Neighbors",
+    "Searcher",
+    "index_of",
+    "nearest_neighbors",
+    "search",
+    "sparse_components",
+]

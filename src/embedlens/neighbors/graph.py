@@ -7,8 +7,9 @@ import numpy as np
 import scipy.sparse
 
 from embedlens.errors import InputError, check_number
+from embedlens.neighbors.precomputed import checked_distances, checked_square, mirrored_sparse, real_table
 from embedlens.numerics.jit import inline, kernel
-from embedlens.numerics.matrix import as_matrix
+from embedlens.numerics.random import generator
 from embedlens.numerics.threads import map_tiles
 
 
@@ -18,9 +19,7 @@ class Neighbors:
 
     indices: np.ndarray  # n × k, int32
     distances: np.ndarray  # n × k, float32
-    recall: float = (
-        1.0  # share of true neighbours found, measured on a sample; NaN for a graph made elsewhere
-    )
+    recall: float = 1.0  # share of a sample's true neighbours that were found; NaN if not measured
     exact: bool = True
 
     def __len__(self) -> int:
@@ -53,7 +52,7 @@ class Neighbors:
 
     @classmethod
     def from_arrays(cls, indices: Any, distances: Any) -> "Neighbors":
-        """Adopt n × k tables made elsewhere, in any order within a row, with or without the row itself."""
+        """From n × k tables made elsewhere, in any order within a row, with or without the row itself."""
         indices, distances = np.asarray(indices), np.asarray(distances)
         if indices.ndim != 2 or indices.shape != distances.shape or indices.dtype.kind not in "iu":
             raise InputError(
@@ -62,31 +61,36 @@ class Neighbors:
             )
         _check_indices(indices, len(indices))
         own = indices == np.arange(len(indices))[:, None]
-        return _nearest_first(indices, _checked(distances), own, indices.shape[1] - int(own.any()))
+        return _nearest_first(indices, real_table(distances), own, None)
 
     @classmethod
     def from_distances(cls, matrix: Any, k: int | None = None, *, new_rows: bool = False) -> "Neighbors":
         """The nearest k in a dense distance matrix, or among a sparse one's stored entries.
 
-        Rows with fewer give as many as all rows have. The diagonal is left out, unless the rows are
-        `new_rows`, measured against the cells in the columns.
+        Infinity is no edge. Rows with fewer edges give as many as all rows have. One triangle is enough. The
+        diagonal is left out, unless the rows are `new_rows`, measured against the cells in the columns.
         """
         is_sparse = scipy.sparse.issparse(matrix)
-        matrix = matrix.tocsr() if is_sparse else _checked(matrix)
+        matrix = matrix if is_sparse else real_table(matrix)
         n, n_columns = matrix.shape
         if n != n_columns and not new_rows:
             raise InputError(f"A distance matrix must be square; this one is {n:,} × {n_columns:,}.")
         if k is not None:
             check_number("k", k, 1, whole=True)
-        rows = np.full(n, -1) if new_rows else np.arange(n)
-        return _from_sparse(matrix, rows, k) if is_sparse else _from_dense(matrix, rows, k)
+        own = np.full(n, -1) if new_rows else np.arange(n)
+        if is_sparse:
+            return _from_sparse(matrix.tocsr() if new_rows else mirrored_sparse(matrix), own, k)
+        return _from_dense(checked_distances(matrix) if new_rows else checked_square(matrix), own, k)
 
 
-def _checked(distances: Any) -> np.ndarray:
-    distances = as_matrix(distances, "The table of distances")
-    if distances.min() < 0:
-        raise InputError(f"Distances cannot be negative, but the least is {distances.min():g}.")
-    return distances
+def smallest(table: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """The columns and values of each row's k smallest, in order, with ties by column."""
+    bounds = np.partition(table, k - 1, axis=1)[:, k - 1]
+    columns = np.empty((len(table), k), np.int32)
+    for row, (values, bound) in enumerate(zip(table, bounds, strict=True)):
+        close = np.flatnonzero(values <= bound)
+        columns[row] = close[np.argsort(values[close], kind="stable")[:k]]
+    return columns, np.take_along_axis(table, columns, 1)
 
 
 def _check_indices(indices: np.ndarray, n: int) -> None:
@@ -102,8 +106,19 @@ def _check_indices(indices: np.ndarray, n: int) -> None:
         )
 
 
-def _nearest_first(indices: np.ndarray, distances: np.ndarray, left_out: np.ndarray, k: int) -> Neighbors:
-    """Ties keep the order that they came in."""
+def _nearest_first(
+    indices: np.ndarray, distances: np.ndarray, left_out: np.ndarray, k: int | None
+) -> Neighbors:
+    """As many as every row has, up to k. Ties keep the order that they came in."""
+    distances = checked_distances(distances)
+    left_out = left_out | (distances > np.finfo(np.float32).max)  # infinity, or a filler that stands for it
+    counts = (~left_out).sum(axis=1)
+    if counts.min() == 0:
+        raise InputError(
+            f"Row {counts.argmin()} of the neighbour graph has no neighbours at a finite distance. "
+            "Leave that cell out; if cells were removed after the graph was built, compute it again."
+        )
+    k = min(k or counts.min(), counts.min())
     first = int(left_out[:, :1].all())
     if left_out[:, first:].any() or (distances[:, first + 1 :] < distances[:, first:-1]).any():
         order = np.argsort(np.where(left_out, np.inf, distances), axis=1, kind="stable")[:, :k]
@@ -113,19 +128,22 @@ def _nearest_first(indices: np.ndarray, distances: np.ndarray, left_out: np.ndar
     return Neighbors(indices.astype(np.int32, "C"), distances.astype(np.float32, "C"), np.nan, exact=False)
 
 
-def _from_dense(matrix: np.ndarray, rows: np.ndarray, k: int | None) -> Neighbors:
-    most = matrix.shape[1] - int(rows[0] >= 0)
-    k = min(k or most, most)
+def _from_dense(matrix: np.ndarray, own: np.ndarray, k: int | None) -> Neighbors:
+    n_columns = matrix.shape[1]
+    # Ties among cells go by a fixed shuffle: by column, rows sorted by label would all pick the first label.
+    order = generator("tied distances").permutation(n_columns) if own[0] >= 0 else np.arange(n_columns)
 
-    def nearest(start: int, stop: int) -> np.ndarray:
-        block = np.where(np.arange(matrix.shape[1]) == rows[start:stop, None], np.inf, matrix[start:stop])
-        return np.argsort(block, axis=1, kind="stable")[:, :k].astype(np.int32)
+    def nearest(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+        block = np.where(order == own[start:stop, None], np.inf, matrix[start:stop].take(order, axis=1))
+        columns, distances = smallest(block, min(k or n_columns, n_columns))
+        return order[columns], distances
 
-    indices = np.vstack(map_tiles(nearest, len(matrix), 128))
-    return Neighbors(indices, np.take_along_axis(matrix, indices, 1).astype(np.float32))
+    indices, distances = map(np.concatenate, zip(*map_tiles(nearest, len(matrix), 128), strict=True))
+    found = _nearest_first(indices, distances, np.zeros(indices.shape, bool), k)
+    return replace(found, recall=1.0, exact=True)
 
 
-def _from_sparse(matrix: Any, rows: np.ndarray, k: int | None) -> Neighbors:
+def _from_sparse(matrix: Any, own: np.ndarray, k: int | None) -> Neighbors:
     lengths = np.diff(matrix.indptr)
     stored = np.arange(max(1, lengths.max())) < lengths[:, None]
     if stored.all():
@@ -134,14 +152,7 @@ def _from_sparse(matrix: Any, rows: np.ndarray, k: int | None) -> Neighbors:
         indices, distances = np.zeros(stored.shape, np.int64), np.zeros(stored.shape)
         indices[stored], distances[stored] = matrix.indices, matrix.data
     _check_indices(indices, matrix.shape[1])
-    left_out = ~stored | (indices == rows[:, None])
-    counts = (~left_out).sum(axis=1)
-    if counts.min() == 0:
-        raise InputError(
-            f"Row {counts.argmin()} of the neighbour graph has no neighbours. "
-            "If cells were removed after it was built, compute it again."
-        )
-    return _nearest_first(indices, _checked(distances), left_out, min(k or counts.min(), counts.min()))
+    return _nearest_first(indices, real_table(distances), ~stored | (indices == own[:, None]), k)
 
 
 @kernel

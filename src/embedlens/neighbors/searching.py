@@ -1,34 +1,35 @@
-"""Choosing between exact and approximate search, and holding the approximate one to its recall."""
+"""The one way in: dense rows, sparse rows or distances, under any metric."""
 
-from functools import cached_property
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
-from embedlens.errors import InputError, check_number
-from embedlens.neighbors.budget import SAMPLE_SIZE, Budget, calibrate, sketch
-from embedlens.neighbors.copies import with_copies
+from embedlens.errors import InputError
+from embedlens.neighbors.dense import DenseIndex
 from embedlens.neighbors.graph import Neighbors
-from embedlens.neighbors.partition import Partition, partition, region_count
-from embedlens.neighbors.plane import plane_neighbors, suits_plane_search
-from embedlens.neighbors.scan import Found, Queries, scan
-from embedlens.numerics.distinct import distinct_rows
-from embedlens.numerics.memory import require_memory
-from embedlens.numerics.pca import PCA
+from embedlens.neighbors.index import Index
+from embedlens.neighbors.metrics import Metric, resolve_metric
+from embedlens.neighbors.scikit import ScikitIndex
+from embedlens.neighbors.sparse import SPARSE_METRICS, SparseIndex, canonical_csr, is_wide_sparse
+from embedlens.numerics.matrix import as_matrix
 from embedlens.numerics.progress import Progress, silent
-from embedlens.numerics.space import Space
+from embedlens.numerics.space import METRICS, Space
 from embedlens.numerics.threads import use_threads
-
-MIN_RECALL = 0.99
-
-_CHEAP_PRODUCTS = 5e9  # rows² × columns that a brute-force search does in about 0.1 core-seconds
-_FEW_COLUMNS = 8  # up to here, ruling regions out exactly is as fast as guessing
 
 
 def nearest_neighbors(
-    X: Any, k: int = 15, *, metric: str = "euclidean", exact: bool | None = None, n_jobs: int | None = -1
+    X: Any,
+    k: int = 15,
+    *,
+    metric: Metric = "euclidean",
+    metric_params: Mapping[str, Any] | None = None,
+    exact: bool | None = None,
+    n_jobs: int | None = -1,
 ) -> Neighbors:
-    """Each row's k nearest other rows.
+    """Each row's k nearest other rows. X is dense or sparse; with metric="precomputed" it holds distances.
 
     The search is exact when that is cheap or `exact=True`. Otherwise it is widened until its recall, measured
     against an exact search of a sample, is at least 0.99.
@@ -37,120 +38,91 @@ def nearest_neighbors(
     [1, 0, 1]
     """
     with use_threads(n_jobs):
-        return search(Space.of(X, metric), k, exact=exact)
+        return search(X, k, metric=metric, metric_params=metric_params, exact=exact)
 
 
 def search(
-    space: Space,
+    data: Any,
     k: int,
     *,
+    metric: Metric = "euclidean",
+    metric_params: Mapping[str, Any] | None = None,
     exact: bool | None = None,
     rows: np.ndarray | None = None,
+    for_layout: bool = False,
     progress: Progress = silent,
 ) -> Neighbors:
-    """The k nearest others of every row, or only of `rows`. Exact results equal a float64 brute force."""
-    check_number("k", k, 1, whole=True)
-    if k >= len(space):
+    """The k nearest others of every row, or only of `rows`. Exact results equal a float64 brute force.
+
+    `data` is anything that `index_of` takes. A search `for_layout` settles for the recall that a layout
+    needs. Up to `SHARED_K` its result does not depend on k: a wide graph, trimmed, equals a narrow one.
+    """
+    index = index_of(data, metric, metric_params)
+    return index.neighbors(k, exact=exact, rows=rows, for_layout=for_layout, progress=progress)
+
+
+def index_of(
+    data: Any, metric: Metric = "euclidean", metric_params: Mapping[str, Any] | None = None
+) -> Index:
+    """The index that suits a matrix and a metric, or a `Space`, which has its own metric.
+
+    It may share memory with a dense matrix, which must not change while the index is in use.
+    """
+    if isinstance(data, Space):
+        return DenseIndex(data.exact, data.metric, space=data)
+    metric, keywords = resolve_metric(metric, metric_params)
+    if metric == "precomputed":
+        return DistanceIndex(None, metric, distances=data)
+    stays_sparse = is_wide_sparse(data)
+    rows = canonical_csr(data) if stays_sparse else as_matrix(data)
+    if metric == "hellinger":
+        return HellingerIndex(rows, metric, roots=index_of(_square_roots(rows), "cosine"))
+    if not stays_sparse and metric in METRICS:
+        return DenseIndex(rows, metric, space=Space.of(rows, str(metric)))
+    if stays_sparse and metric in SPARSE_METRICS:
+        return SparseIndex(rows, metric)
+    if stays_sparse and metric != "manhattan" and not callable(metric):
         raise InputError(
-            f"k = {k} needs at least {k + 1} cells, and there are {len(space)}. Choose a smaller k."
+            f"The {metric} metric needs dense rows, and this sparse matrix of {rows.shape[0]:,} × "
+            f"{rows.shape[1]:,} is too large to be made dense unasked. Pass X.toarray(), or choose from: "
+            f"{', '.join(SPARSE_METRICS)}, hellinger, manhattan."
         )
-    distinct = distinct_rows(space.exact)
-    if not distinct.n_copies:
-        return Searcher(space, exact).among_themselves(k, rows, progress)
-    values = None if rows is None else np.unique(distinct.inverse[rows])
-    searcher = Searcher(space.take(distinct.first), exact)
-    found = searcher.among_themselves(min(k, len(distinct.first) - 1), values, progress)
-    return with_copies(found, space.exact, distinct, rows, k)
+    return ScikitIndex(rows, metric, keywords)
 
 
-class Searcher:
-    """Searches distinct rows. What a query finds depends on the data and that query alone."""
+@dataclass(frozen=True, eq=False)
+class DistanceIndex(Index):
+    """Cells known by their distances alone. New rows come as their distances to these cells."""
 
-    def __init__(self, space: Space, exact: bool | None = None) -> None:
-        n, columns = space.exact.shape
-        self.space = space
-        is_cheap = columns <= _FEW_COLUMNS or n * n * columns <= _CHEAP_PRODUCTS
-        self.exact = n <= SAMPLE_SIZE or (is_cheap if exact is None else exact)
-        self._budgets: dict[int, Budget] = {}
+    distances: Any = None
 
-    def among_themselves(
-        self, k: int, rows: np.ndarray | None = None, progress: Progress = silent
-    ) -> Neighbors:
-        """The k nearest others of the searched rows, or only of `rows`."""
-        data = self.space.exact
-        n = len(data if rows is None else rows)
-        require_memory(8 * n * k, f"Finding {k:,} neighbours of {n:,} cells", "Ask for fewer neighbours.")
-        if k == 0:
-            return Neighbors(np.empty((n, 0), np.int32), np.empty((n, 0), np.float32))
-        if self.exact and suits_plane_search(data, k, n):
-            return self._neighbors(Found(*plane_neighbors(data, k, rows)), 1.0)
-        queries = self._own(rows)
-        if self.exact:
-            too_few_to_repay_regions = n <= 2 * region_count(len(data))
-            regions = partition(self._points, 1) if too_few_to_repay_regions else self._regions
-            return self._neighbors(scan(regions, data, queries, k, progress=progress), 1.0)
-        budget = self._budget(k)
-        while True:
-            found = self._scan(queries, k, budget, progress)
-            on_sample = (
-                found.indices[budget.sample]
-                if rows is None
-                else self._scan(self._own(budget.sample), k, budget).indices
-            )
-            recall = budget.recall(on_sample)
-            if recall >= MIN_RECALL or budget.misses_nothing(len(data)):
-                return self._neighbors(found, recall)
-            budget = budget.widened()
+    def __len__(self) -> int:
+        return np.shape(self.distances)[0]
 
-    def query(self, new: Space, k: int) -> Neighbors:
-        """The k nearest searched rows of each new row."""
-        queries = Queries(
-            new.exact, self._project(self.space.to_fast(new.exact)), np.full(len(new), -1, np.int32)
-        )
-        if self.exact:
-            return self._neighbors(scan(self._regions, self.space.exact, queries, k), 1.0)
-        return self._neighbors(self._scan(queries, k, self._budget(k)), np.nan)
+    def query(self, new: Any, k: int) -> Neighbors:
+        self._check_query(np.shape(new), k, len(self))
+        return Neighbors.from_distances(new, k, new_rows=True)
 
-    def drop_regions(self) -> None:
-        """Free the index, which is as large as the data. A later search builds the same one again."""
-        vars(self).pop("_regions", None)
+    def _neighbors(self, k: int) -> Neighbors:
+        return Neighbors.from_distances(self.distances, k).trim(k)
 
-    def _scan(self, queries: Queries, k: int, budget: Budget, progress: Progress = silent) -> Found:
-        return scan(
-            self._regions,
-            self.space.exact,
-            queries,
-            k,
-            reach=budget.reach,
-            stops=budget.stops,
-            keep=budget.keep,
-            progress=progress,
-        )
 
-    def _neighbors(self, found: Found, recall: float) -> Neighbors:
-        is_euclidean = self.space.metric == "euclidean"
-        distances = found.distances if is_euclidean else self.space.to_metric(found.distances**2)
-        return Neighbors(found.indices, distances, recall, self.exact)
+@dataclass(frozen=True, eq=False)
+class HellingerIndex(Index):
+    """The Hellinger distance is the square root of the cosine distance between square roots."""
 
-    def _budget(self, k: int) -> Budget:
-        if k not in self._budgets:
-            self._budgets[k] = calibrate(self.space, self._regions, self._points, min(k, len(self.space) - 1))
-        return self._budgets[k]
+    roots: Any = None  # their index
 
-    def _own(self, rows: np.ndarray | None) -> Queries:
-        return Queries.own(self.space, self._points, rows)
+    def neighbors(self, k: int, **options: Any) -> Neighbors:  # type: ignore[override]
+        found = self.roots.neighbors(k, **options)
+        return replace(found, distances=np.sqrt(found.distances))
 
-    def _project(self, points: np.ndarray) -> np.ndarray:
-        return points if self._sketch is None else self._sketch.transform(points)
+    def query(self, new: Any, k: int) -> Neighbors:
+        found = self.roots.query(_square_roots(canonical_csr(new) if issparse(new) else as_matrix(new)), k)
+        return replace(found, distances=np.sqrt(found.distances))
 
-    @cached_property
-    def _sketch(self) -> PCA | None:
-        return None if self.exact else sketch(self.space.fast)
 
-    @cached_property
-    def _points(self) -> np.ndarray:
-        return self._project(self.space.fast)
-
-    @cached_property
-    def _regions(self) -> Partition:
-        return partition(self._points, region_count(len(self.space)))
+def _square_roots(rows: Any) -> Any:
+    if (least := rows.min()) < 0:
+        raise InputError(f"The hellinger metric needs counts or shares, but the data holds {least:g}.")
+    return rows.sqrt() if issparse(rows) else np.sqrt(rows, dtype=np.float64)
