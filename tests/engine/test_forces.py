@@ -7,7 +7,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import embedlens as el
-from embedlens.engine import Attachments, FuzzyGraph, Problem, constant, laws, terms
+from embedlens.engine import Affinities, FuzzyGraph, Problem, constant, laws, terms
 from embedlens.engine.fields import ExactSum, Mesh, Tree
 from embedlens.engine.terms.density import input_radii
 from embedlens.engine.terms.ring import RingForce
@@ -45,7 +45,7 @@ def make_problem(dims=2):
     X = rng.standard_normal((N, 5), np.float32)
     near = el.nearest_neighbors(X, 6)
     return Problem(
-        Attachments(FuzzyGraph().edges(near), near),
+        Affinities(FuzzyGraph().edges(near), near),
         2 * rng.standard_normal((N, dims), np.float32),
         1,
         0,
@@ -79,7 +79,7 @@ def pair_loss(law, weights):
 def test_attraction(law, dims):
     problem = make_problem(dims)
     assert_descends(
-        terms.Attraction(law, ONE).bind(problem), pair_loss(law, problem.attachments.edges.toarray()), problem
+        terms.Attraction(law, ONE).bind(problem), pair_loss(law, problem.affinities.edges.toarray()), problem
     )
 
 
@@ -89,7 +89,7 @@ def test_far_pairs_avoid_neighbours_and_move_both_ends():
     chosen = np.zeros((N, N))
     np.add.at(chosen, (np.arange(N)[:, None], force.partners), 1)
     assert chosen.max() == 1
-    assert not (chosen * (problem.attachments.near.to_sparse().toarray() + np.eye(N))).any()
+    assert not (chosen * (problem.affinities.near.to_sparse().toarray() + np.eye(N))).any()
     assert_descends(force, pair_loss(law, chosen + chosen.T), problem)
 
 
@@ -117,7 +117,7 @@ def test_negatives_average_to_the_force_of_all_cells():
     gaps = Y[:, None] - Y
     expected = (law.force((gaps**2).sum(axis=2, keepdims=True)) * gaps).mean(
         axis=1
-    ) * problem.attachments.mass[:, None]
+    ) * problem.affinities.weighted_degree[:, None]
     sampled = np.mean([evaluate(force, problem, epoch) for epoch in range(1500)], axis=0)
     np.testing.assert_allclose(sampled, expected, atol=0.04 * np.abs(expected).max())
 
@@ -145,14 +145,16 @@ def test_triplets():
 
 def test_density():
     problem = make_problem()
-    radii, edges = input_radii(problem.attachments), problem.attachments.edges
+    radii, edges = input_radii(problem.affinities), problem.affinities.edges
     edges.data += 50  # so that no force reaches its limit, which follows the edge's weight
 
     def loss(Y):
         d2 = cdist(Y, Y, "sqeuclidean")
         phi = (edges.toarray() > 0) / (1 + 1.5 * d2**0.9)
         own = np.log((phi * d2).sum(axis=1) / phi.sum(axis=1))
-        return -N * problem.attachments.mass.mean() * (radii * own).mean() / np.sqrt(own.var() + 0.1)
+        return (
+            -N * problem.affinities.weighted_degree.mean() * (radii * own).mean() / np.sqrt(own.var() + 0.1)
+        )
 
     force = terms.Density(ONE, 1.5, 0.9).bind(problem)
     force.radii = radii

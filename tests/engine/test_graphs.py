@@ -5,9 +5,8 @@ from scipy.sparse.csgraph import laplacian
 
 import embedlens as el
 from embedlens.engine import BinaryGraph, FuzzyGraph, PerplexityGraph
-from embedlens.engine.graphs import choose_neighbors
 from embedlens.engine.laws import fit_umap_kernel
-from embedlens.engine.spectral import laplacian_eigenvectors
+from embedlens.engine.starts.spectral import laplacian_eigenvectors
 
 pytestmark = pytest.mark.filterwarnings("ignore:::umap", "ignore::ImportWarning")
 
@@ -60,7 +59,7 @@ def test_scaled_neighbours_are_pacmaps_near_pairs(X):
     candidates = el.nearest_neighbors(X, 60)  # for both sides, as pacmap's own search is approximate
     scaled = scale_dist(candidates.distances, candidates.distances[:, 3:6].mean(axis=1), candidates.indices)
     theirs = sample_neighbors_pair(X, scaled, candidates.indices, 10)[:, 1].reshape(len(X), 10)
-    ours = choose_neighbors(BinaryGraph(scaled_neighbors=True), candidates).indices
+    ours = BinaryGraph(scaled_neighbors=True).choose(candidates).indices
     np.testing.assert_array_equal(np.sort(ours), np.sort(theirs))
 
 

@@ -24,7 +24,7 @@ def test_umap_becomes_pacmap_one_part_at_a_time():
         ["optimizer", "n_epochs"],
         ["graph", "max_columns"],
         ["forces"],
-        ["mid_near_ratio"],
+        ["regularizers"],
     ):
         step = replace(step, **{name: getattr(pacmap, name) for name in names})
         pictures.append(el.embed(X, step))

@@ -1,28 +1,41 @@
 """The parts that every method is built from: graphs, starts, force laws, terms, optimisers and one loop."""
 
 from embedlens.engine import laws, terms
-from embedlens.engine.graphs import BinaryGraph, FuzzyGraph, PerplexityGraph
+from embedlens.engine.affinities import Affinities
+from embedlens.engine.graphs import BinaryGraph, FuzzyGraph, Graph, PerplexityGraph
 from embedlens.engine.loop import optimize
-from embedlens.engine.optimizers import Adam, Momentum
-from embedlens.engine.problem import Attachments, Force, Problem, Term, constant, phases
-from embedlens.engine.sgd import EdgeSGD
-from embedlens.engine.starts import Start
+from embedlens.engine.optimizers import Adam, BatchOptimizer, EdgeSGD, Momentum, Optimizer
+from embedlens.engine.parts import Part, Regularizer, register
+from embedlens.engine.problem import Force, Problem, Term, constant, phases
+from embedlens.engine.schedules import Exaggeration
+from embedlens.engine.starts import STARTS, Start, register_start
 
 __all__ = [
+    "STARTS",
     "Adam",
-    "Attachments",
+    "Affinities",
+    "BatchOptimizer",
     "BinaryGraph",
     "EdgeSGD",
+    "Exaggeration",
     "Force",
     "FuzzyGraph",
+    "Graph",
     "Momentum",
+    "Optimizer",
+    "Part",
     "PerplexityGraph",
     "Problem",
+    "Regularizer",
     "Start",
     "Term",
     "constant",
     "laws",
     "optimize",
     "phases",
+    "register",
+    "register_start",
     "terms",
 ]
+
+Attachments = Affinities  # until its users have moved

@@ -61,16 +61,18 @@ class TsneAttraction(NamedTuple):
 
 
 class PacmapAttraction(NamedTuple):
-    """D / (reach + D), with D = 1 + d² (Wang, Huang, Rudin and Shaposhnik 2021)."""
+    """D / (saturation + D), with D = 1 + d² (Wang, Huang, Rudin and Shaposhnik 2021)."""
 
-    reach: float  # 10 for near pairs, 10,000 for mid-near pairs
+    saturation: (
+        float  # the D at which the loss is half its limit: 10 for near pairs, 10,000 for mid-near pairs
+    )
 
     def loss(self, d2: Any) -> Any:
-        return (1 + d2) / (self.reach + 1 + d2)
+        return (1 + d2) / (self.saturation + 1 + d2)
 
     def force(self, d2: Any) -> Any:
-        denominator = self.reach + 1 + d2
-        return -2 * self.reach / (denominator * denominator)
+        denominator = self.saturation + 1 + d2
+        return -2 * self.saturation / (denominator * denominator)
 
 
 class PacmapRepulsion(NamedTuple):
@@ -88,16 +90,16 @@ class PacmapRepulsion(NamedTuple):
 class LocalmapAttraction(NamedTuple):
     """PaCMAP's near force times radius / (2√D), which lets go of pairs that stay far apart."""
 
-    reach: float
+    saturation: float
     radius: float
 
     def loss(self, d2: Any) -> Any:
-        x = np.sqrt((1 + d2) / self.reach)
-        return self.radius / (2 * np.sqrt(self.reach)) * (x / (1 + x * x) + np.arctan(x))
+        x = np.sqrt((1 + d2) / self.saturation)
+        return self.radius / (2 * np.sqrt(self.saturation)) * (x / (1 + x * x) + np.arctan(x))
 
     def force(self, d2: Any) -> Any:
-        denominator = self.reach + 1 + d2
-        return -self.reach * self.radius * (1 + d2) ** -0.5 / (denominator * denominator)
+        denominator = self.saturation + 1 + d2
+        return -self.saturation * self.radius * (1 + d2) ** -0.5 / (denominator * denominator)
 
 
 def force_of(law: Law, d2: Any) -> Any:
@@ -115,9 +117,16 @@ def kernel_for(kernel: Callable[..., Any], law: Law) -> Callable[..., Any]:
     return kernel if type(law).__module__ == __name__ else uncached(kernel, type(law))
 
 
+def umap_kernel(min_dist: float, spread: float, a: float | None, b: float | None) -> tuple[float, float]:
+    """The given (a, b), or else those that fit `min_dist` and `spread`."""
+    return fit_umap_kernel(min_dist, spread) if a is None or b is None else (float(a), float(b))
+
+
 @cache
 def fit_umap_kernel(min_dist: float, spread: float) -> tuple[float, float]:
     """The (a, b) whose φ best fits min(1, exp(−(d − min_dist) / spread)) at 300 points up to 3 × spread.
+
+    This is umap-learn's `find_ab_params`.
 
     >>> np.round(fit_umap_kernel(0.1, 1.0), 3).tolist()
     [1.577, 0.895]

@@ -1,15 +1,20 @@
 """The one loop: sum the terms' forces, then take an optimiser step."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from embedlens.engine.blocks import WINDOW, padded
-from embedlens.engine.optimizers import Adam, Momentum, Step
 from embedlens.engine.problem import Force, Problem, Term
 from embedlens.numerics.progress import Progress, silent
 from embedlens.numerics.threads import map_tiles, run_beside, thread_count, tiles
+
+if TYPE_CHECKING:
+    from embedlens.engine.optimizers import BatchOptimizer
 
 _LEAST_TILE = 4 * WINDOW  # under this, handing work to another thread costs more than it saves
 _LARGEST_TILE = 64 * WINDOW
@@ -20,8 +25,14 @@ _LEAST_SIZE = 1e-5
 Weighted = list[tuple[float, Force]]
 
 
+class Step(NamedTuple):
+    epoch: int
+    n_epochs: int
+    stiffness: float  # of this epoch's terms together
+
+
 def optimize(
-    problem: Problem, terms: Sequence[Term], optimizer: Adam | Momentum, progress: Progress = silent
+    problem: Problem, terms: Sequence[Term], optimizer: BatchOptimizer, progress: Progress = silent
 ) -> np.ndarray:
     """The positions of the moving cells after the last epoch.
 

@@ -1,70 +1,18 @@
 """What the loop and its terms work on."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from embedlens.engine.blocks import Blocks, pack_edges, padded
-from embedlens.neighbors import Neighbors
+from embedlens.engine.blocks import padded
 from embedlens.numerics.random import generator
 
-
-@dataclass(frozen=True)
-class Attachments:
-    """Who attracts whom. It does not depend on the seed, so several layouts share one."""
-
-    edges: csr_array  # symmetric, or from new cells to frozen ones
-    near: Neighbors  # each cell's own choice, from which the edges were made
-    scales: np.ndarray | None = None  # the local σ, if neighbours were chosen by it
-
-    @cached_property
-    def mass(self) -> np.ndarray:
-        """Each cell's total edge weight."""
-        return self.edges @ np.ones(self.edges.shape[1], np.float32)
-
-    @cached_property
-    def blocks(self) -> Blocks:
-        return pack_edges(self.edges.indptr, self.edges.indices, self.edges.data)
-
-
-@dataclass(frozen=True)
-class Problem:
-    """One layout to optimise.
-
-    In the positions that terms see, the moving cells come first, then padding up to a whole window, then any
-    frozen cells.
-    """
-
-    attachments: Attachments
-    start: np.ndarray
-    n_epochs: int
-    seed: int
-    features: Callable[[], np.ndarray] | None = None  # float32 rows, fetched only if a term asks
-    frozen: np.ndarray | None = None
-
-    @property
-    def n(self) -> int:
-        return len(self.start)
-
-    @property
-    def axes(self) -> tuple[int, ...]:
-        """Kernels take this tuple to be specialised on the number of dimensions."""
-        return tuple(range(self.start.shape[1]))
-
-    def pad(self, values: np.ndarray) -> np.ndarray:
-        """A float32 copy of per-cell values, with zeros up to a whole window."""
-        result = np.zeros((padded(self.n), *values.shape[1:]), np.float32)
-        result[: self.n] = values
-        return result
-
-    def key(self, purpose: str, *keys: int) -> int:
-        """The root of a kernel's random draws."""
-        return int(generator(purpose, self.seed, *keys).integers(2**63))
-
+if TYPE_CHECKING:
+    from embedlens.engine.affinities import Affinities
 
 # A term's weight in each epoch. At 0 the term is skipped.
 Schedule = Callable[[int], float]
@@ -81,6 +29,59 @@ def phases(*weights: tuple[float, float]) -> Schedule:
 
 def constant(weight: float) -> Schedule:
     return phases((0, weight))
+
+
+_UNCHANGED = constant(1)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One layout to optimise.
+
+    In the positions that terms see, the moving cells come first, then padding up to a whole window, then any
+    frozen cells.
+    """
+
+    affinities: Affinities
+    start: np.ndarray
+    n_epochs: int
+    seed: int
+    features: Callable[[], np.ndarray] | None = None  # float32 rows, fetched only if a term asks
+    frozen: np.ndarray | None = None  # a finished layout, on which the moving cells are placed
+    exaggeration: Schedule = _UNCHANGED
+
+    @property
+    def n(self) -> int:
+        return len(self.start)
+
+    @property
+    def axes(self) -> tuple[int, ...]:
+        """Kernels take this tuple to be specialised on the number of dimensions."""
+        return tuple(range(self.start.shape[1]))
+
+    @property
+    def per_heaviest_edge(self) -> float:
+        """The factor that brings the heaviest edge's weight to 1."""
+        return 1 / (float(self.affinities.edges.data.max(initial=0)) or 1)
+
+    @property
+    def per_mean_degree(self) -> float:
+        """The factor that brings the mean weighted degree to 1."""
+        return 1 / (float(self.affinities.weighted_degree.mean(dtype=float)) or 1)
+
+    def pull(self, scale: float, schedule: Schedule = _UNCHANGED) -> Schedule:
+        """The weight of an attraction: `scale` times `schedule`, with the recipe's exaggeration."""
+        return lambda epoch: scale * self.exaggeration(epoch) * schedule(epoch)
+
+    def pad(self, values: np.ndarray) -> np.ndarray:
+        """A float32 copy of per-cell values, with zeros up to a whole window."""
+        result = np.zeros((padded(self.n), *values.shape[1:]), np.float32)
+        result[: self.n] = values
+        return result
+
+    def key(self, purpose: str, *keys: int) -> int:
+        """The root of a kernel's random draws."""
+        return int(generator(purpose, self.seed, *keys).integers(2**63))
 
 
 class Force:

@@ -1,79 +1,52 @@
-"""The built-in methods."""
+"""The built-in methods by name, and settings from text."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
-from embedlens.engine import Adam, BinaryGraph, FuzzyGraph, Momentum, PerplexityGraph, Start
+from embedlens.engine.parts import REGISTRY
 from embedlens.errors import InputError, check_choice
-from embedlens.recipes.definition import Recipe
-from embedlens.recipes.forces import PacmapForces, TrimapForces, TsneForces, UmapForces
+from embedlens.recipes.method import Method
+from embedlens.recipes.methods.balanced import BALANCED
+from embedlens.recipes.methods.pacmap import LOCALMAP, PACMAP
+from embedlens.recipes.methods.pca import PCA_METHOD
+from embedlens.recipes.methods.trimap import TRIMAP
+from embedlens.recipes.methods.tsne import MULTISCALE, TSNE
+from embedlens.recipes.methods.umap import DENSMAP, UMAP
 
-PCA = Recipe("pca", forces=None)
+_BUILT_IN = (PCA_METHOD, TSNE, UMAP, PACMAP, BALANCED, LOCALMAP, DENSMAP, TRIMAP, MULTISCALE)
 
-TSNE = Recipe(
-    "tsne",
-    PerplexityGraph(),
-    Start("pca", init_size=1e-4),
-    TsneForces(),
-    Momentum(),
-    n_epochs=750,
-    early_exaggeration=12.0,
-    early_epochs=250,
-)
-
-# Long early steps untangle the layout as per-edge SGD's do; the cubic decay then lets it settle.
-UMAP = Recipe(
-    "umap", FuzzyGraph(), Start("pca", "range", 15.0), UmapForces(), Adam(learning_rate=6.0, decay=3.0)
-)
-
-PACMAP = Recipe(
-    "pacmap",
-    BinaryGraph(scaled_neighbors=True, mutual_twice=True),
-    # The original leaves wide input in its own units, which for images makes the start far larger.
-    Start("pca", init_size=0.01, init_gain_if_cut=300.0, init_jitter=0.003),
-    PacmapForces(phased=True),
-    Adam(beta1=0.9, beta2=0.999, decay=0.0),
-    n_epochs=450,
-    max_columns=100,
-    mid_near_ratio=0.5,
-)
-
-LOCALMAP = PACMAP.with_settings(name="localmap", local_radius=10.0)
-
-DENSMAP = replace(UMAP, name="densmap", dens_lambda=2.0)
-
-TRIMAP = Recipe(
-    "trimap",
-    BinaryGraph(n_neighbors=12, scaled_neighbors=True),
-    Start("pca", init_size=0.01),
-    TrimapForces(),
-    Momentum(learning_rate=0.1, max_step=100.0),
-    n_epochs=400,
-    max_columns=100,
-)
-
-MULTISCALE = TSNE.with_settings(name="multiscale", perplexity=(30.0, 300.0))
-
-# Our own: t-SNE held to the arrangement of a stress-fitted PCA. `anchor` runs from local (0) to global (1).
-BALANCED = TSNE.with_settings(
-    name="balanced", init="mds", anchor=0.11, exaggeration=0.85, n_epochs=600, early_epochs=100
-)
-
-METHODS = {
-    method.name: method
-    for method in (PCA, TSNE, UMAP, PACMAP, BALANCED, LOCALMAP, DENSMAP, TRIMAP, MULTISCALE)
-}
+METHODS: dict[str, Method] = {method.name: method for method in _BUILT_IN}
 DEFAULT_METHODS = ("pca", "tsne", "umap", "pacmap", "balanced")
 
 
-def recipe(method: str | Recipe, /, **settings: Any) -> Recipe:
-    """A built-in method by name ("t-SNE" and "tsne" alike) or a given recipe, with any settings changed."""
-    if not isinstance(method, Recipe):
+def recipe(method: str | Method, /, **settings: Any) -> Any:
+    """A built-in method by name ("t-SNE" and "tsne" alike) or a given one, with any settings changed.
+
+    The result is a `Recipe`, unless the method is of another kind, as PCA is.
+    """
+    if not isinstance(method, Method):
         name = str(method).strip().lower().replace("-", "")
         check_choice("method", name if name in METHODS else method, METHODS)
         method = METHODS[name]
     return method.with_settings(**settings) if settings else method
+
+
+def changed_settings(settings: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The built-in method nearest to these settings, and those that differ from its own.
+
+    >>> changed_settings(recipe("umap", name="tight", min_dist=0).to_dict())
+    ('umap', {'min_dist': 0})
+    """
+
+    def changes(name: str) -> dict[str, Any]:
+        own = METHODS[name].to_dict()
+        turned_off = {key: 0 for key in REGISTRY["regularizer"] if key in own and key not in settings}
+        return turned_off | {
+            key: value for key, value in settings.items() if key != "name" and value != own.get(key)
+        }
+
+    nearest = min(METHODS, key=lambda name: len(changes(name)))
+    return nearest, changes(nearest)
 
 
 def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:

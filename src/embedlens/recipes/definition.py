@@ -1,214 +1,248 @@
-"""A method, as a frozen choice of parts."""
+"""A force layout, as a frozen choice of parts."""
 
+import hashlib
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 import numpy as np
 
-from embedlens.engine import Adam, BinaryGraph, EdgeSGD, FuzzyGraph, Momentum, PerplexityGraph, Start, Term
-from embedlens.engine.graphs import SMALL_DATA, Graph
+from embedlens.engine import (
+    STARTS,
+    Adam,
+    Affinities,
+    Exaggeration,
+    FuzzyGraph,
+    Graph,
+    Optimizer,
+    Part,
+    Problem,
+    Regularizer,
+    Start,
+    Term,
+    register,
+)
+from embedlens.engine.graphs import SMALL_DATA
+from embedlens.engine.parts import REGISTRY, is_built_in, registered_name
 from embedlens.errors import InputError, check_choice, check_number
-from embedlens.recipes.forces import Forces, PacmapForces, TrimapForces, TsneForces, UmapForces
+from embedlens.neighbors import Neighbors
+from embedlens.numerics.progress import Progress
+from embedlens.recipes.forces import Forces, UmapForces
+from embedlens.recipes.method import Method, as_json, not_stored, settings_of, with_values
+from embedlens.recipes.points import Points
 
-# The settings that swap a whole part: setting -> (the Recipe's field, {value: class}).
-_SELECTORS: dict[str, tuple[str, dict[str, type]]] = {
-    "weights": ("graph", {"fuzzy": FuzzyGraph, "binary": BinaryGraph, "perplexity": PerplexityGraph}),
-    "forces": (
-        "forces",
-        {"umap": UmapForces, "pacmap": PacmapForces, "tsne": TsneForces, "trimap": TrimapForces},
-    ),
-    "optimizer": ("optimizer", {"adam": Adam, "momentum": Momentum, "sgd": EdgeSGD}),
-}
-_PARTS = ("start", "graph", "forces", "optimizer")
-_CARRIED_OVER = ("n_neighbors", "scaled_neighbors")  # when one graph replaces another
-MAX_COMPONENTS = 100
+_SELECTORS = {"weights": "graph", "forces": "forces", "optimizer": "optimizer"}  # setting: the part it swaps
+_PARTS = ("start", "graph", "forces", "optimizer", "exaggeration")
+_OWN_SETTINGS = ("name", "n_components", "n_epochs", "max_columns", "extra_terms")
 
 
+@register("kind", "forces")
 @dataclass(frozen=True)
-class Recipe:
-    """Change one with `dataclasses.replace`, or by flat names with `with_settings`.
+class Recipe(Method):
+    """Swap parts with `dataclasses.replace`, or change any setting by its flat name with `with_settings`."""
 
-    With no forces, the layout is the start itself: that is PCA.
-    """
-
-    name: str
     graph: Graph = field(default_factory=FuzzyGraph)
     start: Start = field(default_factory=Start)
-    forces: Forces | None = field(default_factory=UmapForces)
-    optimizer: Adam | Momentum | EdgeSGD = field(default_factory=Adam)
-    n_components: int = 2
-    n_epochs: int | None = None  # None is UMAP's rule: 500, or 200 above 10,000 cells; 200 more with densMAP
-    max_columns: int | None = None  # wider input is cut to this many PCs before its neighbours are found
-    exaggeration: float = 1.0  # multiplies attraction
-    early_exaggeration: float = 1.0  # replaces it in the first `early_epochs`
-    early_epochs: int = 0
-    mid_near_ratio: float = 0.0  # mid-near pairs for each neighbour
-    mid_near_from: str = "input"  # or "start"
-    mid_near_weight: float = 1.0
-    phase_epochs: tuple[int, int] | None = None  # PaCMAP's first two phases; None is 2/9 of the epochs each
-    anchor: float = 0.0  # strength of a pull toward the start
-    dens_lambda: float = 0.0  # strength of densMAP's term
-    dens_frac: float = 0.3  # the last share of the epochs, in which that term acts
+    forces: Forces = field(default_factory=UmapForces)
+    optimizer: Optimizer = field(default_factory=Adam)
+    exaggeration: Exaggeration = field(default_factory=Exaggeration)
+    regularizers: tuple[Regularizer, ...] = ()
     extra_terms: tuple[Term, ...] = ()
+    n_epochs: int | None = None  # None is UMAP's rule: 500, or 200 above 10,000 cells
 
     def __post_init__(self) -> None:
-        self._check_values()
-        self._check_combination()
-
-    @property
-    def is_random(self) -> bool:
-        """Whether another seed gives another layout."""
-        return self.forces is not None
-
-    @property
-    def needs_features(self) -> bool:
-        """Whether a neighbour graph alone is too little."""
-        return self.forces is None or isinstance(self.forces, TrimapForces)
-
-    def with_settings(self, **settings: Any) -> Self:
-        """A copy with other parts or values. Any field of the recipe or of its parts can be named.
-
-        >>> Recipe("mine").with_settings(weights="binary", min_dist=0.3).graph
-        BinaryGraph(n_neighbors=15, scaled_neighbors=False, mutual_twice=False)
-        """
-        settings = {
-            key: tuple(value) if isinstance(value, list) and key != "init" else value
-            for key, value in settings.items()
-        }
-        changes = {"name": settings.pop("name", self.name)}
-        if self.forces is None:
-            for key in settings:
-                check_choice(f"{self.name} setting", key, ("n_components",))
-            return replace(self, **changes, **settings)
-        parts = {part: getattr(self, part) for part in _PARTS}
-        for selector, (part, classes) in _SELECTORS.items():
-            if selector in settings:
-                parts[part] = _swapped(parts[part], selector, settings.pop(selector), classes)
-        known = [
-            *_SELECTORS,
-            *_own_fields(),
-            *(item.name for part in parts.values() for item in fields(part)),
-        ]
-        for key in settings:
-            _check_known(key, known, self.name)
-        for part, value in parts.items():
-            changes[part] = replace(value, **_picked(value, settings))
-        return replace(self, **changes, **settings)
-
-    def to_dict(self) -> dict[str, Any]:
-        """Every setting by its flat name, as JSON values."""
-        if self.forces is None:
-            return {"name": self.name, "forces": None, "n_components": self.n_components}
-        settings: dict[str, Any] = {"name": self.name}
-        for selector, (part, classes) in _SELECTORS.items():
-            settings[selector] = next(
-                key for key, kind in classes.items() if isinstance(getattr(self, part), kind)
-            )
-        for part in _PARTS:
-            settings |= {
-                item.name: getattr(getattr(self, part), item.name) for item in fields(getattr(self, part))
-            }
-        settings |= {name: getattr(self, name) for name in _own_fields()}
-        settings |= {
-            "init": self.start.kind,
-            "extra_terms": [type(term).__name__ for term in self.extra_terms],
-        }
-        return {key: np.array(value).tolist() for key, value in settings.items()}
-
-    @classmethod
-    def from_dict(cls, settings: dict[str, Any]) -> Self:
-        if settings.get("init") == "given" or settings.get("extra_terms"):
-            raise InputError(
-                f"The recipe {settings['name']!r} had a start or terms of its own, which are not stored. "
-                "Run the script that made it again."
-            )
-        if settings.get("forces", "") is None:
-            return cls(settings["name"], forces=None, n_components=settings["n_components"])
-        return cls(settings["name"]).with_settings(**settings)
-
-    def for_size(self, n: int) -> Self:
-        """With the neighbours that n distinct cells allow, and the number of epochs settled."""
-        if self.forces is None:
-            return self
-        room = n
-        if isinstance(self.forces, PacmapForces) and self.forces.far_pairs == "fixed":
-            room = max(2, 1 + int((n - 1) / (1 + self.forces.far_ratio + self.mid_near_ratio)))
-        usual_epochs = (500 if n <= SMALL_DATA else 200) + 200 * (self.dens_lambda > 0)
-        n_epochs = usual_epochs if self.n_epochs is None else self.n_epochs
-        return replace(self, graph=self.graph.for_size(room), n_epochs=n_epochs)
-
-    def after_cut(self) -> Self:
-        """What is left to do once the input has been cut to `max_columns`."""
-        size = self.start.init_size * self.start.init_gain_if_cut
-        return self.with_settings(max_columns=None, init_size=size, init_gain_if_cut=1.0)
-
-    def _check_values(self) -> None:
-        check_number("n_components", self.n_components, 1, MAX_COMPONENTS, whole=True)
-        for name, low in ("n_epochs", 0), ("max_columns", 1):
-            if getattr(self, name) is not None:
-                check_number(name, getattr(self, name), low, 10**6, whole=True)
-        check_number("early_epochs", self.early_epochs, 0, whole=True)
-        for name in "exaggeration", "early_exaggeration", "mid_near_ratio", "mid_near_weight", "dens_lambda":
-            check_number(name, getattr(self, name), 0, 1000)
-        check_number("anchor", self.anchor, 0, 1)
-        check_number("dens_frac", self.dens_frac, 0, 1)
-        check_choice("mid_near_from", self.mid_near_from, ("input", "start"))
-        if self.phase_epochs is not None:
-            if np.shape(self.phase_epochs) != (2,):
-                raise InputError(
-                    f"phase_epochs must be two numbers, such as 100,100, not {self.phase_epochs!r}."
-                )
-            for length in self.phase_epochs:
-                check_number("phase_epochs", length, 0, whole=True)
-
-    def _check_combination(self) -> None:
-        is_sampled = isinstance(self.forces, UmapForces) or getattr(self.forces, "far_pairs", "") == "sampled"
-        has_more = self.mid_near_ratio or self.anchor or self.dens_lambda or self.extra_terms
-        uses_start = self.anchor or (self.mid_near_ratio and self.mid_near_from == "start")
-        if isinstance(self.optimizer, EdgeSGD) and (has_more or not is_sampled):
+        super().__post_init__()
+        if self.n_epochs is not None:
+            check_number("n_epochs", self.n_epochs, 0, 10**6, whole=True)
+        if not isinstance(self.exaggeration, Exaggeration):  # `replace(recipe, exaggeration=4)`
+            raise InputError("Change exaggeration with recipe.with_settings(exaggeration=...).")
+        fits_edge_sgd = not self.extra_terms and all(part.allows_edge_sgd for part in self._parts())
+        if self.optimizer.is_per_edge and not fits_edge_sgd:
             raise InputError(
                 "Per-edge SGD fires edges and sampled negatives only. It cannot carry t-SNE's field, fixed "
                 "far pairs, triplets, mid-near pairs, an anchor or a density term. Use optimizer=adam."
             )
-        if isinstance(self.forces, TsneForces) and self.n_components > 3:
-            raise InputError("t-SNE has at most 3 components. Use UMAP or PaCMAP for more.")
-        if isinstance(self.forces, TrimapForces) and not self.graph.scaled_neighbors:
-            raise InputError("TriMap weighs its triplets by local scale, so it needs scaled_neighbors=true.")
-        if uses_start and self.start.kind == "random":
-            raise InputError(
-                "A random start has no structure to anchor to or to draw mid-near pairs from. "
-                "Use init=pca or init=spectral."
+        settings = self.to_dict()
+        for part in self._parts():
+            part.check(settings)
+
+    @property
+    def needs_features(self) -> bool:
+        return any(part.needs_features for part in self._parts())
+
+    def neighbors_needed(self, n: int) -> int:
+        return self.for_size(n).graph.neighbors_needed(n)
+
+    def for_size(self, n: int) -> Self:
+        """With the neighbours that n distinct cells allow, and the numbers of epochs settled."""
+        partners = sum(part.partners_per_neighbor for part in self._parts())
+        graph = self.graph.for_size(max(2, 1 + int((n - 1) / (1 + partners))))
+        n_epochs = self.n_epochs
+        if n_epochs is None:
+            n_epochs = (500 if n <= SMALL_DATA else 200) + sum(
+                each.extra_epochs for each in self.regularizers
             )
+        return replace(
+            self, graph=graph, n_epochs=n_epochs, exaggeration=self.exaggeration.for_epochs(n_epochs)
+        )
 
+    def after_cut(self) -> Self:  # until its users have moved
+        return replace(self, max_columns=None, start=self.start.after_cut())
 
-def _own_fields() -> list[str]:
-    return [item.name for item in fields(Recipe) if item.name not in (*_PARTS, "name")]
+    def fit(
+        self, points: Points, neighbors: Neighbors | None, seed: int, progress: Progress
+    ) -> tuple[np.ndarray, Self]:
+        assert neighbors is not None
+        affinities = Affinities.of(neighbors, self.for_size(len(neighbors)).graph)
+        return self.fit_affinities(points, affinities, seed, progress)
 
+    def fit_affinities(
+        self, points: Points, affinities: Affinities, seed: int, progress: Progress
+    ) -> tuple[np.ndarray, Self]:
+        """As `fit`, with the graph's work already done."""
+        used = self.for_size(len(affinities))._for_input(points, affinities)
+        problem = used._problem(points, affinities, seed)
+        positions = used.optimizer.run(problem, used.terms(problem), progress)
+        if not np.isfinite(positions).all():
+            raise InputError(
+                f"{self.name} diverged with these settings. Lower its learning_rate or its weights."
+            )
+        return affinities.to_input_order(positions), used
 
-def _swapped(old: Any, selector: str, choice: Any, classes: dict[str, type]) -> Any:
-    check_choice(selector, choice, classes)
-    if isinstance(old, classes[choice]):
-        return old
-    carried = {name: getattr(old, name) for name in _CARRIED_OVER if hasattr(old, name)}
-    return classes[choice](**_picked(classes[choice], carried))
+    def terms(self, problem: Problem) -> list[Term]:
+        """The whole objective."""
+        settings = self.to_dict()
+        added = [regularizer.term(problem, settings) for regularizer in self.regularizers]
+        return [*self.forces.terms(problem), *added, *self.extra_terms]
 
+    def with_settings(self, **settings: Any) -> Self:
+        """A copy with other parts or values. A setting that would have no effect is refused.
 
-def _picked(part: Any, settings: dict[str, Any]) -> dict[str, Any]:
-    """Take a part's own settings out of `settings`."""
-    own = {item.name: settings.pop(item.name) for item in fields(part) if item.name in settings}
-    for item in fields(part):
-        if item.type is bool and not isinstance(own.get(item.name, False), bool | np.bool_):
-            raise InputError(f"{item.name} must be true or false, not {own[item.name]!r}.")
-    return own
+        >>> Recipe("mine").with_settings(weights="binary", min_dist=0.3).graph
+        BinaryGraph(scaled_neighbors=False, n_neighbors=15, mutual_twice=False)
+        """
+        changed = self._changed(settings)
+        before, after = self.to_dict(), changed.to_dict()
+        unused = _of_absent_parts(after)
+        for part in changed._parts():
+            unused |= part.unused(after)
+        for key, value in as_json(settings).items():
+            if key not in unused:
+                check_choice("setting", key, [*after, *REGISTRY["regularizer"]])
+            elif key not in before or value != before[key]:  # restating a value asks for nothing
+                raise InputError(f"{key}={value} would have no effect on {changed.name}: {unused[key]}.")
+        return changed
 
+    def to_dict(self) -> dict[str, Any]:
+        settings: dict[str, Any] = {"name": self.name}
+        for selector, slot in _SELECTORS.items():
+            settings[selector] = registered_name(selector, getattr(self, slot))
+        for part in self._members():
+            settings |= settings_of(part)
+        settings |= {name: getattr(self, name) for name in _OWN_SETTINGS}
+        # Whatever no setting can choose is listed by its class, and marks the recipe as not stored whole.
+        nameless = (self.start, self.exaggeration, *self.regularizers)
+        own = [part for part in nameless if type(part) not in (Start, Exaggeration, *_regularizers())]
+        extra = [type(each).__name__ for each in (*self.extra_terms, *own)]
+        return as_json(settings | {"init": self.start.kind, "extra_terms": extra})
 
-def _check_known(key: str, known: list[str], name: str) -> None:
-    if key in known:
-        return
-    for selector, (_, classes) in _SELECTORS.items():
-        for choice, kind in classes.items():
-            if key in (item.name for item in fields(kind)):
+    @classmethod
+    def from_stored(cls, settings: dict[str, Any]) -> Self:
+        is_named = all(settings[key] in REGISTRY[key] for key in _SELECTORS if key in settings)
+        if not is_named or settings.get("init", "pca") not in STARTS or settings.get("extra_terms"):
+            raise not_stored(settings["name"])
+        return cls(settings["name"])._changed(settings)
+
+    def key(self) -> str | None:
+        init, key = self.start.init, super().key()
+        definitions = [type(part) for part in self._members()]
+        if isinstance(init, str):
+            definitions.append(STARTS[init].compute)
+        if key is None or self.extra_terms or not all(map(is_built_in, definitions)):
+            return None
+        if isinstance(init, str):
+            return key
+        return hashlib.sha256(f"{key} {init.dtype} {init.shape}".encode() + init.tobytes()).hexdigest()
+
+    def _members(self) -> list[Any]:
+        return [*(getattr(self, slot) for slot in _PARTS), *self.regularizers]
+
+    def _parts(self) -> list[Part]:
+        """The members that have `Part`'s hooks. A user's forces need only `terms`."""
+        return [member for member in self._members() if isinstance(member, Part)]
+
+    def _changed(self, settings: dict[str, Any]) -> Self:
+        """With those of the settings that some part takes."""
+        current = self.to_dict()
+        parts = {slot: getattr(self, slot) for slot in _PARTS}
+        for selector, slot in _SELECTORS.items():
+            if (choice := settings.get(selector, current[selector])) != current[selector]:
+                check_choice(selector, choice, REGISTRY[selector])
+                parts[slot] = _joining(REGISTRY[selector][choice], current)
+        regularizers = [each for each in self.regularizers if type(each) not in _regularizers()]
+        for strength, kind in REGISTRY["regularizer"].items():
+            present = next((each for each in self.regularizers if type(each) is kind), None)
+            if present or strength in settings:
+                regularizers.append(present or _joining(kind, current))
+        regularizers = [with_values(each, settings) for each in regularizers]
+        own = {name: settings[name] for name in _OWN_SETTINGS if name in settings}
+        return replace(
+            self,
+            **own | {"extra_terms": tuple(own.get("extra_terms", self.extra_terms))},
+            **{slot: with_values(part, settings) for slot, part in parts.items()},
+            regularizers=tuple(filter(_is_on, regularizers)),
+        )
+
+    def _for_input(self, points: Points, affinities: Affinities) -> Self:
+        """With the start and the regularizers that this input allows."""
+        if points.space is None:
+            regularizers = tuple(each.without_features() for each in self.regularizers)
+            return replace(self, start=self.start.without_features(), regularizers=regularizers)
+        start = self.start.after_cut() if points.n_pcs else self.start
+        if start.kind == "spectral" and affinities.components.any():
+            start = replace(start, init="pca")  # a graph in pieces says nothing of where the pieces lie
+        return replace(self, start=start)
+
+    def _problem(self, points: Points, affinities: Affinities, seed: int) -> Problem:
+        assert self.n_epochs is not None
+        space, start, count = points.space_for(len(affinities)), self.start, self.n_components
+        if not isinstance(start.init, str):
+            if start.init.shape != (len(points), count):
                 raise InputError(
-                    f"{key} belongs to {selector}={choice}, which the recipe {name!r} does not use."
+                    f"The start must be {len(points):,} × {count}, a row for each cell, "
+                    f"not {start.init.shape}."
                 )
-    check_choice("setting", key, known)
+            start = replace(start, init=points.to_graph_rows(start.init, len(affinities)))
+        rows = None if space is None else space.fast
+        return Problem(
+            affinities,
+            start.positions(rows, affinities, count, seed),
+            self.n_epochs,
+            seed,
+            features=None if rows is None else lambda: affinities.from_input_order(rows),
+            exaggeration=self.exaggeration.schedule(),
+        )
+
+
+def _regularizers() -> list[type]:
+    return list(REGISTRY["regularizer"].values())
+
+
+def _is_on(regularizer: Regularizer) -> bool:
+    return getattr(regularizer, registered_name("regularizer", regularizer), None) != 0
+
+
+def _joining(kind: Any, current: dict[str, Any]) -> Any:
+    """A new part, with the values that it takes over from the recipe."""
+    return with_values(kind(), {name: current[name] for name in kind.inherited if name in current})
+
+
+def _of_absent_parts(settings: dict[str, Any]) -> dict[str, str]:
+    """The settings of registered parts that a recipe lacks, each with the reason."""
+    reasons: dict[str, str] = {}
+    for selector in (*_SELECTORS, "regularizer"):
+        for name, kind in REGISTRY[selector].items():
+            reason = f"it belongs to {selector}={name}" if selector in _SELECTORS else f"{name} is 0"
+            for item in fields(kind):
+                if item.name not in settings and item.name not in REGISTRY["regularizer"]:
+                    reasons.setdefault(item.name, reason)
+    return reasons

@@ -4,10 +4,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from embedlens.engine.problem import Force, Problem, Schedule
+from embedlens.engine.parts import Regularizer, Settings, register
+from embedlens.engine.problem import Force, Problem, Schedule, Term, constant
+from embedlens.errors import InputError, check_number
 
 _SMOOTHINGS = 3
 _LEAST_RADIUS = 10.0  # keeps the springs soft while the layout is still small
+
+
+@register("regularizer", "anchor")
+@dataclass(frozen=True)
+class AnchorRegularizer(Regularizer):
+    anchor: float = 0.0  # from 0, which is local, to 1, which is global
+
+    def __post_init__(self) -> None:
+        check_number("anchor", self.anchor, 0, 1)
+
+    def check(self, settings: Settings) -> None:
+        if settings["init"] == "random":
+            raise InputError("A random start has no structure to anchor to. Use init=pca or init=spectral.")
+
+    def term(self, problem: Problem, settings: Settings) -> Term:
+        return Anchor(constant(self.anchor))
 
 
 @dataclass(frozen=True)
@@ -21,11 +39,11 @@ class Anchor:
     weight: Schedule
 
     def bind(self, problem: Problem) -> Force:
-        target, attachments = problem.start, problem.attachments
+        target, affinities = problem.start, problem.affinities
         for _ in range(_SMOOTHINGS):
             target = (
                 0.2 * target
-                + 0.8 * (attachments.edges @ target) / np.maximum(attachments.mass, 1e-12)[:, None]
+                + 0.8 * (affinities.edges @ target) / np.maximum(affinities.weighted_degree, 1e-12)[:, None]
             )
         target = target - target.mean(axis=0, dtype=np.float64)
         return AnchorForce(problem.pad(target / (_radius(target) or 1)), problem.n)

@@ -4,10 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from embedlens.engine.affinities import Affinities
 from embedlens.engine.blocks import WINDOW, Blocks, padded
 from embedlens.engine.graphs import directed
-from embedlens.engine.problem import Attachments, Force, Problem, Schedule
+from embedlens.engine.laws import umap_kernel
+from embedlens.engine.parts import Regularizer, Settings, register
+from embedlens.engine.problem import Force, Problem, Schedule, Term, phases
 from embedlens.engine.terms.pairs import TINY
+from embedlens.errors import InputError, check_number
 from embedlens.numerics.jit import inline, kernel
 from embedlens.numerics.simd import WIDTH, Lanes, clip, dot, gather_points, load, minimum, scatter_add_points
 from embedlens.numerics.threads import map_tiles
@@ -16,6 +20,25 @@ _FLOOR = 1e-8
 _VARIANCE_SHIFT = 0.1
 _LIMIT = 4.0  # on each coordinate, for an edge of weight 1
 _ONE = (0,)
+
+
+@register("regularizer", "dens_lambda")
+@dataclass(frozen=True)
+class DensityRegularizer(Regularizer):
+    dens_lambda: float = 0.0
+    dens_frac: float = 0.3  # the last share of the epochs, in which the term acts
+
+    extra_epochs = 200
+
+    def __post_init__(self) -> None:
+        check_number("dens_lambda", self.dens_lambda, 0, 1000)
+        check_number("dens_frac", self.dens_frac, 0, 1)
+
+    def term(self, problem: Problem, settings: Settings) -> Term:
+        weight = phases(((1 - self.dens_frac) * problem.n_epochs, self.dens_lambda))
+        if "min_dist" not in settings:
+            return Density(weight)
+        return Density(weight, *umap_kernel(*(settings[key] for key in ("min_dist", "spread", "a", "b"))))
 
 
 @dataclass(frozen=True)
@@ -34,18 +57,20 @@ class Density:
         return _DensityForce(self, problem)
 
 
-def input_radii(attachments: Attachments) -> np.ndarray:
-    near = attachments.near
+def input_radii(affinities: Affinities) -> np.ndarray:
+    near = affinities.near
+    if np.isnan(near.distances).any():
+        raise InputError("densMAP needs the neighbours' distances, and these affinities came without them.")
     squared = directed(near.indices, np.square(near.distances / (near.distances.mean(dtype=np.float64) or 1)))
-    weighted = (attachments.edges * squared.maximum(squared.T)).sum(axis=1)
-    radii = np.log(_FLOOR + weighted / np.maximum(attachments.mass, _FLOOR))
+    weighted = (affinities.edges * squared.maximum(squared.T)).sum(axis=1)
+    radii = np.log(_FLOOR + weighted / np.maximum(affinities.weighted_degree, _FLOOR))
     return (radii - radii.mean()) / (radii.std() or 1)
 
 
 class _DensityForce(Force):
     def __init__(self, term: Density, problem: Problem) -> None:
-        self.problem, self.radii = problem, input_radii(problem.attachments)
-        self.shared = problem.attachments.blocks, float(term.a), float(term.b), problem.axes
+        self.problem, self.radii = problem, input_radii(problem.affinities)
+        self.shared = problem.affinities.blocks, float(term.a), float(term.b), problem.axes
 
     def prepare(self, positions: np.ndarray, epoch: int) -> None:
         n = self.problem.n
@@ -56,7 +81,7 @@ class _DensityForce(Force):
         centred -= centred.mean()
         variance = centred @ centred / n + _VARIANCE_SHIFT
         by_radius = (self.radii - centred * (self.radii @ centred / n / variance)) / np.sqrt(variance)
-        by_radius *= self.problem.attachments.mass.mean()
+        by_radius *= self.problem.affinities.weighted_degree.mean()
         self.by_spread = self.problem.pad(by_radius / (spread + _FLOOR * closeness))
         self.by_closeness = self.problem.pad(by_radius / closeness)
 

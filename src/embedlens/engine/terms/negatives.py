@@ -34,7 +34,7 @@ class Negatives:
 class _NegativeForce(Force):
     def __init__(self, term: Negatives, problem: Problem) -> None:
         self.term, self.axes, self.frozen = term, problem.axes, problem.frozen
-        self.mass = problem.pad(problem.attachments.mass * (term.strength / term.draws))
+        self.degrees = problem.pad(problem.affinities.weighted_degree * (term.strength / term.draws))
         n_sources = problem.n if self.frozen is None else len(self.frozen)
         self.shuffled = generator("negatives", problem.seed).permutation(n_sources)
         self.pool_offsets = np.arange(min(n_sources, _POOL) + WIDTH)
@@ -55,7 +55,7 @@ class _NegativeForce(Force):
             positions,
             self.pool,
             *draw,
-            self.mass,
+            self.degrees,
             term.law,
             weight,
             term.limit,
@@ -74,7 +74,7 @@ def _add_negatives(
     epoch: int,
     draws: int,
     same_for_all: bool,
-    mass: np.ndarray,
+    degrees: np.ndarray,
     law: Law,
     weight: float,
     limit: float | None,
@@ -96,4 +96,4 @@ def _add_negatives(
             else:
                 negatives, others = load_points(pool, at, axes), load_points(pool, other_at, axes)
             summed += two_forces(cells - negatives, 1.0, cells - others, 1.0, law, limit)
-        add_points(forces, row, summed * (load(mass, row) * weight))
+        add_points(forces, row, summed * (load(degrees, row) * weight))

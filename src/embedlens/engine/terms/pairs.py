@@ -35,9 +35,9 @@ class Attraction:
     limit: float | None = None  # on each coordinate of one pair's force
 
     def bind(self, problem: Problem) -> Force:
-        force = PairForce(problem.attachments.blocks, self.law, problem.axes, self.limit)
+        force = PairForce(problem.affinities.blocks, self.law, problem.axes, self.limit)
         force.stiffness = float(
-            problem.attachments.mass.mean(dtype=np.float64) * abs(self.law.force(1.0)) * 2
+            problem.affinities.weighted_degree.mean(dtype=np.float64) * abs(self.law.force(1.0)) * 2
         )
         return force
 

@@ -1,4 +1,4 @@
-"""PaCMAP's random pairs. They are drawn once, and act on both ends."""
+"""PaCMAP's far pairs (its "further pairs"). They are drawn once, and act on both ends."""
 
 from dataclasses import dataclass
 
@@ -14,24 +14,7 @@ from embedlens.numerics.jit import inline, kernel
 from embedlens.numerics.random import below, mix
 from embedlens.numerics.threads import map_tiles
 
-_MID_NEAR_CANDIDATES = 6
 _ATTEMPTS = 100
-
-
-@dataclass(frozen=True)
-class MidNearPairs:
-    """Each cell's partners are the second nearest of six random cells, in the input or in the start."""
-
-    law: Law
-    weight: Schedule
-    count: int
-    from_start: bool = False
-
-    def bind(self, problem: Problem) -> Force:
-        points = problem.start if self.from_start or problem.features is None else problem.features()
-        partners = np.empty((problem.n, self.count), np.int32)
-        map_tiles(_draw_mid_near, problem.n, 4096, points, problem.key("mid-near"), partners)
-        return PairForce(_both_ends(partners), self.law, problem.axes)
 
 
 @dataclass(frozen=True)
@@ -57,60 +40,44 @@ class FarPairs:
 class _FarForce(PairForce):
     def __init__(self, term: FarPairs, problem: Problem) -> None:
         self.term, self.problem = term, problem
-        self.partners = draw_strangers(problem, term.count, "far")
-        super().__init__(_both_ends(self.partners), term.law, problem.axes)
+        self.partners = draw_non_neighbors(problem, term.count, "far")
+        super().__init__(both_ends(self.partners), term.law, problem.axes)
 
     def prepare(self, positions: np.ndarray, epoch: int) -> None:
         if epoch in self.term.redraw:
-            near, key = self.problem.attachments.near.indices, self.problem.key("far", epoch)
+            near, key = self.problem.affinities.near.indices, self.problem.key("far", epoch)
             map_tiles(
                 _draw_far, len(near), 2048, near, positions, float(self.term.radius), key, self.partners
             )
-            self.blocks = _both_ends(self.partners)
+            self.blocks = both_ends(self.partners)
 
 
-def draw_strangers(problem: Problem, count: int, purpose: str) -> np.ndarray:
+def draw_non_neighbors(problem: Problem, count: int, purpose: str) -> np.ndarray:
     """For each cell, distinct random cells that are not its neighbours; itself where too few exist."""
     partners = np.repeat(np.arange(problem.n, dtype=np.int32), count).reshape(problem.n, count)
-    near = problem.attachments.near.indices
+    near = problem.affinities.near.indices
     map_tiles(_draw_far, problem.n, 2048, near, problem.start, np.inf, problem.key(purpose), partners)
     return partners
 
 
-def _both_ends(partners: np.ndarray) -> Blocks:
+def both_ends(partners: np.ndarray) -> Blocks:
     edges = symmetrize(directed(partners, np.ones(partners.shape, np.float32)))
     return pack_edges(edges.indptr, edges.indices, edges.data)
 
 
 @inline
-def _other_than(row: int, bits: np.uint64, n: int) -> int:
+def other_than(row: int, bits: np.uint64, n: int) -> int:
     drawn = below(bits, n - 1)
     return drawn + (drawn >= row)
 
 
 @inline
-def _squared_gap(points: np.ndarray, i: int, j: int) -> np.float32:
+def squared_gap(points: np.ndarray, i: int, j: int) -> np.float32:
     squared = np.float32(0)
     for column in range(points.shape[1]):
         gap = points[i, column] - points[j, column]
         squared += gap * gap
     return squared
-
-
-@kernel
-def _draw_mid_near(start: int, stop: int, points: np.ndarray, key: int, partners: np.ndarray) -> None:
-    for row in range(start, stop):
-        for slot in range(partners.shape[1]):
-            nearest = second = row
-            least = second_least = np.float32(np.inf)
-            for draw in range(_MID_NEAR_CANDIDATES):
-                other = _other_than(row, mix(mix(key, row), slot * _MID_NEAR_CANDIDATES + draw), len(points))
-                squared = _squared_gap(points, row, other)
-                if squared < second_least:
-                    second, second_least = other, squared
-                if second_least < least:
-                    nearest, second, least, second_least = second, nearest, second_least, least
-            partners[row, slot] = second
 
 
 @kernel
@@ -127,8 +94,8 @@ def _draw_far(
     for row in range(start, stop):
         for slot in range(partners.shape[1]):
             for attempt in range(_ATTEMPTS):
-                other = _other_than(row, mix(mix(key, row), slot * _ATTEMPTS + attempt), len(near))
-                if radius < np.inf and _squared_gap(positions, row, other) > radius * radius:
+                other = other_than(row, mix(mix(key, row), slot * _ATTEMPTS + attempt), len(near))
+                if radius < np.inf and squared_gap(positions, row, other) > radius * radius:
                     continue
                 clashes = 0
                 for column in range(near.shape[1]):
@@ -151,4 +118,4 @@ def squared_gaps(points: np.ndarray, partners: np.ndarray) -> np.ndarray:
 def _measure(start: int, stop: int, points: np.ndarray, partners: np.ndarray, squared: np.ndarray) -> None:
     for row in range(start, stop):
         for slot in range(partners.shape[1]):
-            squared[row, slot] = _squared_gap(points, row, partners[row, slot])
+            squared[row, slot] = squared_gap(points, row, partners[row, slot])

@@ -7,7 +7,8 @@ from scipy.sparse import csr_array
 
 from embedlens.engine.blocks import Blocks, pack_edges
 from embedlens.engine.problem import Force, Problem, Schedule
-from embedlens.engine.terms.partners import draw_strangers, squared_gaps
+from embedlens.engine.terms.partners import draw_non_neighbors, squared_gaps
+from embedlens.errors import InputError
 from embedlens.numerics.jit import kernel
 from embedlens.numerics.random import generator
 from embedlens.numerics.simd import WIDTH, dot, gather_points, load, scatter_add_points
@@ -32,14 +33,15 @@ class Triplets:
 
     def _draw(self, problem: Problem) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Inliers, outliers and weights, one row an anchor."""
-        near, scales = problem.attachments.near, problem.attachments.scales
+        near, scales = problem.affinities.near, problem.affinities.scales
         assert problem.features is not None
-        assert scales is not None
+        if scales is None:
+            raise InputError("TriMap weighs its triplets by local scale, which these affinities do not hold.")
         random = generator("triplets", problem.seed).integers(
             problem.n, size=(2, problem.n, self.n_random), dtype=np.int32
         )
         inliers = np.hstack([np.repeat(near.indices, self.n_outliers, axis=1), random[0]])
-        outliers = np.hstack([draw_strangers(problem, near.k * self.n_outliers, "outliers"), random[1]])
+        outliers = np.hstack([draw_non_neighbors(problem, near.k * self.n_outliers, "outliers"), random[1]])
         features = problem.features()
         to_neighbors = np.sqrt(squared_gaps(features, near.indices)).mean(dtype=np.float64)
         scales = (scales * to_neighbors / near.distances.mean(dtype=np.float64)).astype(

@@ -18,7 +18,8 @@ _FAINTEST = 50.0  # no weight falls under 2^−50, so products of two stay norma
 def fuzzy_weights(distances: np.ndarray, local_connectivity: float = 1.0) -> np.ndarray:
     """UMAP's exp(−max(0, δ − ρ) / σ), with σ such that a row sums to log2 of its size, the cell included.
 
-    ρ is the distance to the `local_connectivity`-th neighbour that is not a copy.
+    ρ is the distance to the `local_connectivity`-th neighbour that is not a copy. In umap-learn these are
+    `smooth_knn_dist` and `compute_membership_strengths`.
     """
     n, k = distances.shape
     weights = np.empty((n, k), np.float32)

@@ -1,4 +1,4 @@
-"""UMAP's original optimiser: one edge at a time, in place. It is serial, and kept for studies."""
+"""UMAP's original optimiser (umap-learn: `optimize_layout_euclidean`): one edge at a time, serially."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from embedlens.engine.laws import Law, force_of, kernel_for
+from embedlens.engine.optimizers.base import MAX_RATE, Optimizer
+from embedlens.engine.parts import register
 from embedlens.engine.problem import Problem, Term
 from embedlens.engine.terms import Attraction, Negatives
 from embedlens.errors import InputError, check_number
@@ -14,14 +16,17 @@ from embedlens.numerics.progress import Progress, silent
 from embedlens.numerics.random import below, mix
 
 
+@register("optimizer", "sgd")
 @dataclass(frozen=True)
-class EdgeSGD:
+class EdgeSGD(Optimizer):
     """An edge fires in proportion to its weight, moves both ends, and pushes its head from random cells."""
 
     learning_rate: float = 1.0
 
+    is_per_edge = True
+
     def __post_init__(self) -> None:
-        check_number("learning_rate", self.learning_rate, 0, 1e4)
+        check_number("learning_rate", self.learning_rate, 0, MAX_RATE)
 
     def run(self, problem: Problem, terms: Sequence[Term], progress: Progress = silent) -> np.ndarray:
         match terms:
@@ -29,7 +34,7 @@ class EdgeSGD:
                 pass
             case _:
                 raise InputError("Per-edge SGD takes one attraction and sampled negatives, nothing else.")
-        edges, positions = problem.attachments.edges, problem.start.astype(np.float32)
+        edges, positions = problem.affinities.edges, problem.start.astype(np.float32)
         heaviest = float(edges.data.max(initial=0))
         graph = edges.indptr.astype(np.int64), edges.indices.astype(np.int32), edges.data / heaviest
         fire = kernel_for(kernel_for(_epoch, pull.law), push.law)

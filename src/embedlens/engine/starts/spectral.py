@@ -1,9 +1,11 @@
-"""The smoothest eigenvectors of a graph, found on a coarsened copy and refined level by level."""
+"""The spectral start (Laplacian eigenmaps), found on a coarsened graph and refined level by level."""
 
 import numpy as np
 import scipy.linalg
 from scipy.sparse import csr_array
 
+from embedlens.engine.affinities import Affinities
+from embedlens.engine.starts.base import register_start
 from embedlens.neighbors import Neighbors
 from embedlens.numerics.random import generator
 
@@ -12,11 +14,20 @@ _SPARE_VECTORS = 2  # coarsening can swap eigenvectors whose values are close
 _SMOOTHINGS = 6
 
 
+@register_start("spectral")
+def spectral_start(features: np.ndarray | None, affinities: Affinities, count: int, seed: int) -> np.ndarray:
+    if affinities.components.any():
+        return affinities.to_input_order(
+            spectral_by_component(affinities.edges, affinities.components, count)
+        )
+    return affinities.to_input_order(laplacian_eigenvectors(affinities.edges, count))
+
+
 def laplacian_eigenvectors(edges: csr_array, count: int) -> np.ndarray:
     """Eigenvectors 2 to count + 1 of I − D^−½ W D^−½ for a connected graph, well enough for a start."""
-    mass = edges.sum(axis=1, dtype=np.float64)
-    vectors = _smoothest(edges, mass, count + 1 + _SPARE_VECTORS)[:, 1 : count + 1]
-    return np.pad(vectors * np.sqrt(mass)[:, None], ((0, 0), (0, count - vectors.shape[1])))
+    volume = edges.sum(axis=1, dtype=np.float64)
+    vectors = _smoothest(edges, volume, count + 1 + _SPARE_VECTORS)[:, 1 : count + 1]
+    return np.pad(vectors * np.sqrt(volume)[:, None], ((0, 0), (0, count - vectors.shape[1])))
 
 
 def spectral_by_component(edges: csr_array, components: np.ndarray, count: int) -> np.ndarray:
@@ -38,15 +49,15 @@ def spectral_by_component(edges: csr_array, components: np.ndarray, count: int) 
     return start * radii[components, None] + centres[components]
 
 
-def _smoothest(edges: csr_array, mass: np.ndarray, count: int) -> np.ndarray:
-    """The lowest solutions of (D − W) v = λ M v. A coarse node's mass is that of all the cells in it."""
+def _smoothest(edges: csr_array, volume: np.ndarray, count: int) -> np.ndarray:
+    """The lowest solutions of (D − W) v = λ M v. M holds each node's volume: its cells' weighted degrees."""
     degree = edges.sum(axis=1, dtype=np.float64)
-    n = len(mass)
+    n = len(volume)
     if n <= max(_COARSEST, 20 * count):
         laplacian = np.diag(degree) - edges.toarray()
-        return scipy.linalg.eigh(laplacian, np.diag(mass))[1][:, :count]
-    group = _merge_heaviest(edges, mass)
-    merged = np.bincount(group, mass)
+        return scipy.linalg.eigh(laplacian, np.diag(volume))[1][:, :count]
+    group = _merge_heaviest(edges, volume)
+    merged = np.bincount(group, volume)
     if len(merged) > 2 * count:
         vectors = _smoothest(_between_groups(edges, group), merged, count)[group]
     else:  # a star-like graph collapses at once
@@ -54,13 +65,13 @@ def _smoothest(edges: csr_array, mass: np.ndarray, count: int) -> np.ndarray:
     vectors, inverse_degree = vectors.astype(np.float32), (1 / degree[:, None]).astype(np.float32)
     for _ in range(_SMOOTHINGS):
         vectors += 0.8 * (edges @ vectors * inverse_degree - vectors)
-    basis = np.linalg.qr(vectors * np.sqrt(mass)[:, None])[0] / np.sqrt(mass)[:, None]
+    basis = np.linalg.qr(vectors * np.sqrt(volume)[:, None])[0] / np.sqrt(volume)[:, None]
     return basis @ np.linalg.eigh(basis.T @ (degree[:, None] * basis - edges @ basis))[1]
 
 
-def _merge_heaviest(edges: csr_array, mass: np.ndarray) -> np.ndarray:
+def _merge_heaviest(edges: csr_array, volume: np.ndarray) -> np.ndarray:
     """Join each node to the neighbour that it is most tied to, for its size. It at least halves the graph."""
-    ties = edges.data / np.sqrt(mass).astype(np.float32).take(edges.indices)
+    ties = edges.data / np.sqrt(volume).astype(np.float32).take(edges.indices)
     keys = ties.view(np.int32).astype(np.int64) << 32 | edges.indices
     partner = np.maximum.reduceat(keys, edges.indptr[:-1]).astype(np.int32)[:, None]
     return Neighbors(partner, np.zeros(partner.shape, np.float32)).components()

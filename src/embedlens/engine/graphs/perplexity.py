@@ -1,0 +1,56 @@
+"""t-SNE's joint probabilities P (openTSNE: `PerplexityBasedNN` and `Multiscale`)."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from embedlens.engine.graphs.base import SMALL_DATA, Graph
+from embedlens.engine.graphs.calibration import perplexity_weights
+from embedlens.engine.graphs.edges import directed, symmetrize
+from embedlens.engine.parts import register
+from embedlens.errors import check_number
+from embedlens.neighbors import Neighbors
+
+
+@register("weights", "perplexity")
+@dataclass(frozen=True)
+class PerplexityGraph(Graph):
+    """t-SNE's p(j|i) + p(i|j), calibrated on 3 × perplexity neighbours. Several perplexities are averaged.
+
+    The nearest `kept_share` of those neighbours become edges. None is all of them for small data, and half
+    for large, where the faint rest would cost most of the time.
+    """
+
+    perplexity: float | tuple[float, ...] = 30.0
+    kept_share: float | None = None
+
+    def __post_init__(self) -> None:
+        for perplexity in self.perplexities or (None,):
+            check_number("perplexity", perplexity, 1)
+        if self.kept_share is not None:
+            check_number("kept_share", self.kept_share, 0.01, 1)
+
+    @property
+    def perplexities(self) -> tuple[float, ...]:
+        return self.perplexity if isinstance(self.perplexity, tuple) else (self.perplexity,)
+
+    @property
+    def n_others(self) -> int:
+        return int(3 * max(self.perplexities) + 1e-9)
+
+    def for_size(self, n: int) -> Self:
+        lowered = tuple(min(perplexity, max(1, (n - 1) / 3)) for perplexity in self.perplexities)
+        return replace(
+            self,
+            perplexity=lowered if isinstance(self.perplexity, tuple) else lowered[0],
+            kept_share=self.kept_share or (1.0 if n <= SMALL_DATA else 0.5),
+        )
+
+    def edges(self, near: Neighbors) -> csr_array:
+        kept = int(np.ceil(near.k * (self.kept_share or 1)))
+        weights = sum(
+            perplexity_weights(near.distances, perplexity)[:, :kept] for perplexity in self.perplexities
+        )
+        return symmetrize(directed(near.indices[:, :kept], weights / np.sum(weights, axis=1, keepdims=True)))

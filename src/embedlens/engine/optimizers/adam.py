@@ -1,0 +1,69 @@
+"""Adam, with a decaying rate."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from embedlens.engine.loop import Step
+from embedlens.engine.optimizers.base import MAX_RATE, BatchOptimizer, flat_rows
+from embedlens.engine.parts import register
+from embedlens.errors import check_number
+from embedlens.numerics.jit import kernel
+
+f32 = np.float32
+
+_EPSILON = 1e-7
+
+
+@register("optimizer", "adam")
+@dataclass(frozen=True)
+class Adam(BatchOptimizer):
+    """Kingma and Ba 2015. The rate follows (share of epochs left) ** `decay`. The defaults are uwot's."""
+
+    learning_rate: float = 1.0
+    beta1: float = 0.5
+    beta2: float = 0.9
+    decay: float = 1.0
+
+    def __post_init__(self) -> None:
+        check_number("learning_rate", self.learning_rate, 0, MAX_RATE)
+        check_number("decay", self.decay, 0, 10)
+        check_number("beta1", self.beta1, 0, 0.9999)
+        check_number("beta2", self.beta2, 0, 0.9999)
+
+    def first_state(self, positions: np.ndarray) -> np.ndarray:
+        return np.zeros((2, *positions.shape), f32)
+
+    def move(
+        self,
+        start: int,
+        stop: int,
+        now: np.ndarray,
+        forces: np.ndarray,
+        state: np.ndarray,
+        step: Step,
+        out: np.ndarray,
+    ) -> None:
+        count = step.epoch + 1
+        rate = self.learning_rate * (1 - step.epoch / step.n_epochs) ** self.decay
+        rate *= (1 - self.beta2**count) ** 0.5 / (1 - self.beta1**count)
+        _adam(*flat_rows(start, stop, now, forces, *state, out), rate, float(self.beta1), float(self.beta2))
+
+
+@kernel
+def _adam(
+    now: np.ndarray,
+    forces: np.ndarray,
+    means: np.ndarray,
+    squares: np.ndarray,
+    out: np.ndarray,
+    rate: float,
+    beta1: float,
+    beta2: float,
+) -> None:
+    for i in range(len(now)):
+        force, forces[i] = forces[i], 0
+        mean = f32(beta1) * means[i] + f32(1 - beta1) * force
+        square = f32(beta2) * squares[i] + f32(1 - beta2) * force * force
+        means[i], squares[i] = mean, square
+        out[i] = now[i] + f32(rate) * mean / (np.sqrt(square) + f32(_EPSILON))

@@ -1,0 +1,108 @@
+"""The start as a part of a recipe: which initialisation, at what size, with how much noise."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from embedlens.engine.affinities import Affinities
+from embedlens.engine.parts import Part, Settings
+from embedlens.errors import InputError, check_choice, check_number
+from embedlens.numerics.matrix import as_matrix
+from embedlens.numerics.random import generator
+
+SCALINGS = ("larger", "smaller", "axes", "range", "none")
+
+# (features or None, affinities, number of axes, seed) -> positions of any size. Features and positions have
+# their rows in the input's order.
+StartFunction = Callable[[Any, Affinities, int, int], np.ndarray]
+
+
+class RegisteredStart(NamedTuple):
+    compute: StartFunction
+    needs_features: bool  # without them, the start is spectral
+
+
+STARTS: dict[str, RegisteredStart] = {}
+
+
+def register_start(name: str, *, needs_features: bool = False) -> Callable[[StartFunction], StartFunction]:
+    """Make `init=name` choose the decorated function."""
+
+    def add(function: StartFunction) -> StartFunction:
+        STARTS[name] = RegisteredStart(function, needs_features)
+        return function
+
+    return add
+
+
+@dataclass(frozen=True)
+class Start(Part):
+    """`init` is the name of a start, such as "pca" or "spectral", or an array with one row a cell.
+
+    `init_scale` says what is brought to `init_size`: the sd of the "larger" or "smaller" axis, keeping the
+    aspect; the sd of all "axes"; the "range" of all axes; or "none".
+    """
+
+    init: str | np.ndarray = "pca"
+    init_scale: str = "larger"
+    init_size: float = 1.0
+    init_jitter: float = 0.01  # sd of seeded noise, as a share of the larger axis's sd
+    init_gain_if_cut: float = 1.0  # multiplies the size when the input was cut to `max_columns`
+
+    def __post_init__(self) -> None:
+        if isinstance(self.init, str):
+            check_choice("init", self.init, STARTS)
+        else:
+            object.__setattr__(self, "init", as_matrix(self.init, "The start").copy())
+        check_choice("init_scale", self.init_scale, SCALINGS)
+        check_number("init_size", self.init_size, 1e-8, 1e4)
+        check_number("init_gain_if_cut", self.init_gain_if_cut, 1e-4, 1e4)
+        check_number("init_jitter", self.init_jitter, 0, 100)
+
+    @property
+    def kind(self) -> str:
+        return self.init if isinstance(self.init, str) else "given"
+
+    def unused(self, settings: Settings) -> dict[str, str]:
+        if self.init_scale == "none":
+            return dict.fromkeys(("init_size", "init_gain_if_cut"), "init_scale is none")
+        return {} if settings["max_columns"] else {"init_gain_if_cut": "max_columns is not set"}
+
+    def without_features(self) -> Self:
+        if self.kind in STARTS and STARTS[self.kind].needs_features:
+            return replace(self, init="spectral")
+        return self
+
+    def after_cut(self) -> Self:
+        """For input that was cut to `max_columns`."""
+        return replace(self, init_size=self.init_size * self.init_gain_if_cut, init_gain_if_cut=1.0)
+
+    def positions(
+        self, features: np.ndarray | None, affinities: Affinities, count: int, seed: int
+    ) -> np.ndarray:
+        """The first positions, in the affinities' order."""
+        if isinstance(self.init, str):
+            raw = STARTS[self.init].compute(features, affinities, count, seed)
+        else:
+            raw = self.init
+        return self.jittered(self.scaled(affinities.from_input_order(raw)), seed)
+
+    def scaled(self, raw: np.ndarray) -> np.ndarray:
+        if self.init_scale == "none":
+            if np.abs(raw).max() > 1e6:
+                raise InputError("An unscaled start cannot reach beyond ±1e6. Choose another init_scale.")
+            return raw.astype(np.float32)
+        by_axis = np.array(raw.T, np.float64, order="C")
+        by_axis -= by_axis.mean(axis=1, keepdims=True)
+        sizes = np.ptp(by_axis, axis=1) if self.init_scale == "range" else by_axis.std(axis=1, ddof=1)
+        sizes[sizes <= 1e-6 * sizes.max()] = sizes.max() or 1  # a flat axis stays flat
+        if self.init_scale in ("larger", "smaller"):
+            sizes[:] = sizes.max() if self.init_scale == "larger" else sizes.min()
+        return np.ascontiguousarray(by_axis.T * (self.init_size / sizes), np.float32)
+
+    def jittered(self, start: np.ndarray, seed: int) -> np.ndarray:
+        spread = max(float(axis.std()) for axis in start.T) or self.init_size
+        noise = generator("jitter", seed).standard_normal(start.shape, np.float32)
+        return start + np.float32(self.init_jitter * spread) * noise
