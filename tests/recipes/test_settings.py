@@ -48,6 +48,20 @@ def test_umap_becomes_pacmap_one_part_at_a_time():
         ("trimap", "scaled_neighbors=false", "local scale"),
         ("balanced", "init=random", "random start"),
         ("pca", "n_neighbors=5", "n_components"),
+        ("umap", "dens_frac=0.9", "dens_lambda is 0"),
+        ("umap", "mid_near_weight=9", "mid_near_ratio is 0"),
+        ("pacmap", "mid_near_ratio=0 mid_near_from=start", "mid_near_ratio is 0"),
+        ("umap", "phase_epochs=10,10", "no effect"),
+        ("umap", "forces=pacmap phase_epochs=10,10", "has phases"),
+        ("pacmap", "phase_epochs=300,300", "600 of 450 epochs"),
+        ("pacmap", "far_pairs=sampled far_ratio=3", "far_pairs is sampled"),
+        ("umap", "a=1 b=1 min_dist=0.3", "a and b are given"),
+        ("umap", "init_scale=none init_size=3", "init_scale is none"),
+        ("umap", "init_gain_if_cut=3", "max_columns"),
+        ("umap", "early_epochs=50", "early_exaggeration is not set"),
+        ("tsne", "early_epochs=0 early_exaggeration=4", "early_epochs is 0"),
+        ("tsne", "n_epochs=250 early_epochs=250", "never end"),
+        ("tsne", "beta1=0.3", "optimizer=adam"),
     ],
 )
 def test_senseless_settings_are_refused_with_the_reason(method, settings, message):
@@ -62,3 +76,15 @@ def test_start_scalings(scaling, sds):
     raw = np.random.default_rng(0).standard_normal((100, 2))
     raw *= [4, 1] / raw.std(axis=0, ddof=1)
     np.testing.assert_allclose(Start("pca", scaling, 10.0).scaled(raw).std(axis=0, ddof=1), sds, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("n_epochs", "early_epochs"), [(30, 10), (250, 83), (750, 250), (2000, 250)])
+def test_early_exaggeration_ends_in_any_run(n_epochs, early_epochs):
+    assert recipe("tsne", n_epochs=n_epochs).for_size(500).to_dict()["early_epochs"] == early_epochs
+
+
+def test_settings_stored_with_every_methods_fields_are_read():
+    stored = recipe("umap").to_dict() | {"early_exaggeration": 1.0, "early_epochs": 0, "phase_epochs": None}
+    stored |= {"mid_near_ratio": 0.0, "mid_near_weight": 9.0, "dens_lambda": 2.0, "dens_frac": 0.5}
+    assert Recipe.from_dict(stored).regularizers == recipe("densmap", dens_frac=0.5).regularizers
+    assert Recipe.from_dict({"name": "pca", "forces": None, "n_components": 2}) == recipe("pca")

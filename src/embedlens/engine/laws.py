@@ -1,8 +1,8 @@
 """Force laws: pure functions of squared distance, each beside its loss.
 
 `force(d2)` is the c in "the pair pushes cell i by c × (yᵢ − yⱼ)", so c = −2 × d loss / d d2, and attraction
-is negative. A law is a NamedTuple: numba specialises each kernel on its class, and runs `force` on sixteen
-pairs at once. `force` may use +, −, *, / and **.
+is negative. A law is a NamedTuple: numba specialises each kernel on its class. The laws here run on `Lanes`,
+sixteen pairs at once, so they keep to +, −, *, / and powers of positive numbers.
 """
 
 from collections.abc import Callable
@@ -10,9 +10,13 @@ from functools import cache
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numba.core.errors import NumbaError
 from numba.extending import overload
 
-from embedlens.numerics.jit import OPTIONS, uncached
+from embedlens.engine.parts import is_built_in
+from embedlens.errors import InputError
+from embedlens.numerics.jit import OPTIONS, kernel, uncached
+from embedlens.numerics.simd import WIDTH, LanesType, reload, spill
 
 
 class Law(Protocol):
@@ -109,12 +113,37 @@ def force_of(law: Law, d2: Any) -> Any:
 
 @overload(force_of, strict=False, jit_options=OPTIONS | {"forceinline": True})
 def _compile_force(law: Any, d2: Any) -> Callable[..., Any]:
-    return law.instance_class.force
+    if is_built_in(law.instance_class) or not isinstance(d2, LanesType):
+        return law.instance_class.force
+    count = d2.rows * WIDTH
+
+    # A user's formula runs on plain numbers, where every operator and function means what it does in Python.
+    def lane_by_lane(law: Any, d2: Any) -> Any:
+        values = spill(d2)
+        for lane in range(count):
+            values[lane] = force_of(law, values[lane])
+        return reload(values, d2)
+
+    return lane_by_lane
 
 
-def kernel_for(kernel: Callable[..., Any], law: Law) -> Callable[..., Any]:
+def kernel_for(compiled: Callable[..., Any], law: Law) -> Callable[..., Any]:
     """Keep users' own laws out of the disk cache, whose index would be unreadable without their module."""
-    return kernel if type(law).__module__ == __name__ else uncached(kernel, type(law))
+    if is_built_in(type(law)):
+        return compiled
+    try:
+        uncached(_force_at, type(law))(law, 1.0)
+    except NumbaError as error:
+        raise InputError(
+            f"numba cannot compile {type(law).__name__}.force. A law is a NamedTuple of numbers, whose force "
+            "turns one number into another with arithmetic, conditions and functions of NumPy or math."
+        ) from error
+    return uncached(compiled, type(law))
+
+
+@kernel
+def _force_at(law: Law, d2: float) -> float:
+    return float(force_of(law, d2))
 
 
 def umap_kernel(min_dist: float, spread: float, a: float | None, b: float | None) -> tuple[float, float]:

@@ -86,7 +86,7 @@ def _solve_rows(gaps: np.ndarray, target: float, sharpest: np.ndarray, is_entrop
             sums = first = second = splat(0.0)
             for at in range(row * width, (row + 1) * width, WIDTH):
                 power = minimum(load(gaps, at) * rate, _FAINTEST)
-                decay = exp2(0 - power)
+                decay = exp2(-power)
                 sums += decay
                 first += decay * power
                 second += decay * power * power
@@ -104,4 +104,4 @@ def _solve_rows(gaps: np.ndarray, target: float, sharpest: np.ndarray, is_entrop
             if not low < log_rate < high:
                 log_rate = (low + high) / 2
         for at in range(row * width, (row + 1) * width, WIDTH):
-            store(gaps, at, exp2(0 - minimum(load(gaps, at) * rate, _FAINTEST)))
+            store(gaps, at, exp2(-minimum(load(gaps, at) * rate, _FAINTEST)))

@@ -18,16 +18,22 @@ _EPSILON = 1e-7
 @register("optimizer", "adam")
 @dataclass(frozen=True)
 class Adam(BatchOptimizer):
-    """Kingma and Ba 2015. The rate follows (share of epochs left) ** `decay`. The defaults are uwot's."""
+    """Kingma and Ba 2015, with uwot's defaults. The rate follows (share of epochs left) ** `decay`.
+
+    Adam's first steps are as long as the rate, however weak the force. Over the first `warmup` epochs the rate
+    therefore rises from 0, so that they do not scatter the start.
+    """
 
     learning_rate: float = 1.0
     beta1: float = 0.5
     beta2: float = 0.9
     decay: float = 1.0
+    warmup: int = 0
 
     def __post_init__(self) -> None:
         check_number("learning_rate", self.learning_rate, 0, MAX_RATE)
         check_number("decay", self.decay, 0, 10)
+        check_number("warmup", self.warmup, 0, whole=True)
         check_number("beta1", self.beta1, 0, 0.9999)
         check_number("beta2", self.beta2, 0, 0.9999)
 
@@ -46,6 +52,7 @@ class Adam(BatchOptimizer):
     ) -> None:
         count = step.epoch + 1
         rate = self.learning_rate * (1 - step.epoch / step.n_epochs) ** self.decay
+        rate *= min(1, count / (self.warmup + 1))
         rate *= (1 - self.beta2**count) ** 0.5 / (1 - self.beta1**count)
         _adam(*flat_rows(start, stop, now, forces, *state, out), rate, float(self.beta1), float(self.beta2))
 

@@ -56,6 +56,8 @@ class Start(Part):
             check_choice("init", self.init, STARTS)
         else:
             object.__setattr__(self, "init", as_matrix(self.init, "The start").copy())
+        if self.init_scale is None:  # as `init_scale=none` is read from text
+            object.__setattr__(self, "init_scale", "none")
         check_choice("init_scale", self.init_scale, SCALINGS)
         check_number("init_size", self.init_size, 1e-8, 1e4)
         check_number("init_gain_if_cut", self.init_gain_if_cut, 1e-4, 1e4)

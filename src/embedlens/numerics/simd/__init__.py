@@ -1,6 +1,6 @@
 """Sixteen floats at a time, for kernels.
 
-A `Lanes` value takes +, −, *, / and ** like a float, so a formula written once runs on floats, on NumPy
+A `Lanes` value takes +, −, * and / like a float, and ** if it is positive, so a formula written once runs on floats, on NumPy
 arrays and in vector registers. It has one row for plain numbers and one row an axis for points; a single row
 is repeated to match. LLVM lowers it to whatever the processor offers, so no loop depends on being
 auto-vectorised. The functions here can be called from kernels only.
@@ -22,7 +22,7 @@ from embedlens.numerics.simd.arithmetic import (
     total,
 )
 from embedlens.numerics.simd.distance import squared_distance
-from embedlens.numerics.simd.lanes import HAS_WIDE_REGISTERS, WIDTH, Lanes, keep_order
+from embedlens.numerics.simd.lanes import HAS_WIDE_REGISTERS, WIDTH, Lanes, LanesType, keep_order
 from embedlens.numerics.simd.memory import (
     add_points,
     aligned_empty,
@@ -31,8 +31,10 @@ from embedlens.numerics.simd.memory import (
     load,
     load_points,
     prefetch,
+    reload,
     repeat_point,
     scatter_add_points,
+    spill,
     store,
     store_points,
     transpose,
@@ -42,6 +44,7 @@ __all__ = [
     "HAS_WIDE_REGISTERS",
     "WIDTH",
     "Lanes",
+    "LanesType",
     "add_points",
     "aligned_empty",
     "at_most",
@@ -59,9 +62,11 @@ __all__ = [
     "maximum",
     "minimum",
     "prefetch",
+    "reload",
     "repeat_point",
     "scatter_add_points",
     "second_half",
+    "spill",
     "splat",
     "squared_distance",
     "stack",

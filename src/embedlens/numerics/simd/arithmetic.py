@@ -99,6 +99,8 @@ _overload(_subtract, operator.sub, operator.isub)
 _overload(_multiply, operator.mul, operator.imul)
 _overload(_divide, operator.truediv, operator.itruediv)
 _overload(_power, operator.pow)
+type_callable(operator.neg)(lambda context: lambda x: widest(x))
+lower_builtin(operator.neg, LanesType)(lowering(lambda builder, x: builder.fneg(x)))
 
 
 @primitive(lambda number: LanesType())

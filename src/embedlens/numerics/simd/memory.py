@@ -165,3 +165,15 @@ def prefetch(builder: ir.IRBuilder, array: ir.Value, at: ir.Value) -> None:
     kind = ir.FunctionType(ir.VoidType(), [address.type, INT, INT, INT])
     intrinsic = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
     builder.call(intrinsic, [address, INT(0), INT(3), INT(1)])  # to read, to keep, as data
+
+
+@primitive(lambda values: types.CPointer(float32))
+def spill(builder: ir.IRBuilder, values: ir.Value) -> ir.Value:
+    """A copy on the stack, in which each lane can be read and written by its number."""
+    return builder.bitcast(cgutils.alloca_once_value(builder, values), FLOAT.as_pointer())
+
+
+@primitive(lambda spilled, like: like)
+def reload(builder: ir.IRBuilder, spilled: ir.Value, like: ir.Value) -> ir.Value:
+    """The inverse of `spill`."""
+    return builder.load(builder.bitcast(spilled, like.type.as_pointer()), align=4)

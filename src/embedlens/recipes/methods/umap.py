@@ -4,9 +4,14 @@ from embedlens.engine import Adam, FuzzyGraph, Start
 from embedlens.recipes.definition import Recipe
 from embedlens.recipes.forces import UmapForces
 
-# Long early steps untangle the layout as per-edge SGD's do; the cubic decay then lets it settle.
+# The warm-up lets neighbours gather first. Long steps then untangle them, as per-edge SGD's do, and the steep
+# decay lets the layout settle.
 UMAP = Recipe(
-    "umap", FuzzyGraph(), Start("pca", "range", 15.0), UmapForces(), Adam(learning_rate=6.0, decay=3.0)
+    "umap",
+    FuzzyGraph(),
+    Start("pca", "range", 15.0),
+    UmapForces(),
+    Adam(learning_rate=5.0, decay=2.5, warmup=20),
 )
 
 DENSMAP = UMAP.with_settings(name="densmap", dens_lambda=2.0)
