@@ -1,9 +1,10 @@
 """Every measure from its definition, on full float64 matrices. Shares no code with the package."""
 
 from collections import Counter
+from itertools import permutations
 
 import numpy as np
-from scipy.sparse.csgraph import csgraph_from_dense, shortest_path
+from scipy.sparse.csgraph import connected_components, csgraph_from_dense, shortest_path
 from scipy.spatial.distance import cdist, pdist
 from scipy.stats import pearsonr, spearmanr, wasserstein_distance
 
@@ -60,7 +61,19 @@ def of_distances(x, y):
 
 
 def geodesic_correlation(X, Y, k=30):
-    edges = np.where(ranks(X) <= k, cdist(X, X), np.inf)
+    """Long edges are dropped. Those between pieces come back, up to 1.5 times the longest needed."""
+    distances, r = cdist(X, X), ranks(X)
+    is_edge, radii = (r > 0) & (r <= k), np.sort(distances)[:, 5]
+    spacing = np.array([np.sort(radii[row])[k // 2] for row in is_edge])
+    stretch = distances / np.maximum(spacing[:, None], spacing)
+    is_kept = is_edge & ((stretch <= 1.5) | (r <= 2))
+    piece = connected_components(is_kept, directed=False)[1]
+    is_bridge, n_components = is_edge & (piece[:, None] != piece), connected_components(is_edge, False)[0]
+    for needed in np.sort(stretch[is_bridge]):
+        if connected_components(is_kept | (is_bridge & (stretch <= needed)), False)[0] == n_components:
+            is_kept |= is_bridge & (stretch <= 1.5 * needed)
+            break
+    edges = np.where(is_kept, distances, np.inf)
     paths = shortest_path(csgraph_from_dense(edges, null_value=np.inf), directed=False)
     paths = paths[np.triu_indices(len(X), 1)]
     return spearmanr(paths[np.isfinite(paths)], pdist(Y)[np.isfinite(paths)])[0]
@@ -80,6 +93,36 @@ def votes(r, labels, k):
 def centroids(X, Y, labels, k):
     x, y = (np.array([Z[labels == name].mean(0, np.float64) for name in np.unique(labels)]) for Z in (X, Y))
     return spearmanr(pdist(x), pdist(y))[0], local(ranks(x), ranks(y), k)["overlap"].mean()
+
+
+def purity(Y, labels, k, least):
+    near = np.argsort(ranks(Y))[:, 1:]
+    sizes = Counter(labels)
+    return np.mean(
+        [
+            (labels[near[labels == name, : min(k, size - 1)]] == name).mean()
+            for name, size in sizes.items()
+            if size >= least
+        ]
+    )
+
+
+def reversals(X, Y, labels):
+    x, y = (
+        cdist(*[[np.median(Z[labels == name], axis=0) for name in np.unique(labels)]] * 2) for Z in (X, Y)
+    )
+    clear = [(a, b, c) for a, b, c in permutations(range(len(x)), 3) if x[a, b] > 1.3 * x[a, c]]
+    return np.mean([y[a, c] > 1.3 * y[a, b] for a, b, c in clear])
+
+
+def mixing(Y, batch, labels, k):
+    """By label: the links between batches, and the number if the links' ends were paired at random."""
+    starts, ends = np.nonzero((ranks(Y) <= k) & ~np.eye(len(Y), dtype=bool) & (labels[:, None] == labels))
+    counts = []
+    for name in np.unique(labels):
+        a, b = batch[starts[labels[starts] == name]], batch[ends[labels[starts] == name]]
+        counts.append(((a != b).sum(), (a[:, None] != b).mean() * len(a)))
+    return np.array(counts).T
 
 
 def reliability(X, Y):

@@ -15,9 +15,11 @@ def blobs(n, seed=0, columns=8, groups=6):
     return X.astype(np.float32), Y.astype(np.float32), labels
 
 
-def scored(X, layouts, labels=None, metric="euclidean", **options):
+def scored(X, layouts, labels=None, metric="euclidean", known=None, **options):
     layouts = layouts if isinstance(layouts, dict) else {"Y": layouts}
-    return score_layouts(Space.of(X, metric), layouts, labels=labels, options=ScoringOptions(**options))
+    return score_layouts(
+        Space.of(X, metric), layouts, labels=labels, options=ScoringOptions(**options), **known or {}
+    )
 
 
 def row(scores, measure, k=None):

@@ -7,8 +7,8 @@ from measures import brute_force
 from measures.examples import blobs, row, scored
 from scipy.spatial.distance import pdist, squareform
 
-from embedlens.measures import CATALOG, ScoringOptions, score_layouts, setting
-from embedlens.measures.sampling import PAIRS, draw_pairs
+from embedlens.measures import CATALOG, HeldOut, ScoringOptions, score_layouts, sides
+from embedlens.measures.sampling import PAIRS, PairPool
 from embedlens.neighbors import nearest_neighbors
 from embedlens.numerics.pca import pca
 from embedlens.numerics.space import Space
@@ -17,19 +17,24 @@ from embedlens.numerics.threads import use_threads
 X, Y, LABELS = blobs(1200)
 SEEDS = np.stack([Y, Y + np.random.default_rng(1).normal(0, 0.05, Y.shape).astype(np.float32)])
 LAYOUTS = {"pca": X[:, 2:4], "noisy": SEEDS}
+KNOWN = {
+    "batch": np.arange(1200) % 3,
+    "depth": np.exp(X[:, 0]),
+    "held_out": HeldOut(np.arange(600), {"pca": X[:600, :2], "noisy": Y[:600]}, X[:600, 4:]),
+}
 
 
 @pytest.fixture(scope="module")
 def scores():
     with use_threads(1):
-        return scored(X, LAYOUTS, LABELS)
+        return scored(X, LAYOUTS, LABELS, known=KNOWN)
 
 
 def test_the_table_gives_every_measure_with_its_conditions(scores):
     table = scores.table
     assert list(table.measure.unique()) == list(CATALOG)
     assert not table.duplicated(["layout", "seed", "measure", "k"]).any()
-    assert table.drop(columns=["k", "low", "high", "in_reference"]).notna().all(axis=None)
+    assert table.drop(columns=["k", "low", "high", "in_reference", "groups_only"]).notna().all(axis=None)
     assert table[["layout", "seed"]].drop_duplicates().to_numpy().tolist() == [
         ["pca", 0],
         ["noisy", 0],
@@ -42,7 +47,7 @@ def test_the_table_gives_every_measure_with_its_conditions(scores):
 @pytest.mark.parametrize("threads", [2, 3])
 def test_same_bits_on_any_number_of_threads(scores, threads):
     with use_threads(threads):
-        again = scored(X, LAYOUTS, LABELS)
+        again = scored(X, LAYOUTS, LABELS, known=KNOWN)
     for part in "table", "labels", "curves", "controls":
         pd.testing.assert_frame_equal(getattr(again, part), getattr(scores, part), check_exact=True)
     pd.testing.assert_frame_equal(again.cells["noisy"], scores.cells["noisy"], check_exact=True)
@@ -52,7 +57,7 @@ def test_same_bits_on_any_number_of_threads(scores, threads):
 def test_a_score_depends_on_no_other_layout_or_measure(scores):
     among_all = scores.table[scores.table.layout == "pca"]
     for measure in CATALOG:
-        alone = scored(X, LAYOUTS["pca"], LABELS, measures=measure).table
+        alone = scored(X, {"pca": LAYOUTS["pca"]}, LABELS, known=KNOWN, measures=measure).table
         assert alone.value.tolist() == among_all[among_all.measure == measure].value.tolist(), measure
 
 
@@ -72,9 +77,23 @@ def test_controls(scores):
     shared = brute_force.local(*map(brute_force.ranks, SEEDS), 15)["overlap"].mean()
     assert controls.seed_overlap["noisy"] == pytest.approx(shared)
     assert np.isnan(controls.seed_overlap["pca"])
-    assert controls.pca_correlation["pca"] == pytest.approx(1)
-    follows = brute_force.of_distances(pdist(X[:, 2:4]), pdist(Y))["spearman"]
-    assert controls.pca_correlation["noisy"] == pytest.approx(follows, abs=0.03)
+    for name, layout in {"pca": X[:, 2:4], "noisy": Y}.items():  # the name "pca" proves nothing
+        follows = brute_force.of_distances(pdist(pca(X, 2).scores), pdist(layout))["spearman"]
+        assert controls.pca_correlation[name] == pytest.approx(follows, abs=0.03)
+
+
+def test_every_seed_has_its_own_scores_by_cell(scores):
+    alone = scored(X, SEEDS[1], LABELS, known=KNOWN)
+    pd.testing.assert_frame_equal(scores.cells_of("noisy", 1), alone.cells["Y"])
+    assert scores.cells_of("noisy") is scores.cells["noisy"]
+    assert scores.cells_of("pca", 1) is None
+
+
+def test_chance_is_one_number_unless_the_catalogue_says_otherwise(scores):
+    varies = scores.table.groupby(["measure", "k"], dropna=False).chance.nunique() > 1
+    assert {measure for measure, _ in varies[varies].index} == {
+        name for name, measure in CATALOG.items() if measure.chance_by_layout
+    }
 
 
 def test_misplaced_cells_are_flagged_dubious():
@@ -116,7 +135,7 @@ def test_the_users_own_pairs():
 @pytest.mark.parametrize("between", [False, True])
 def test_drawn_pairs_are_equally_likely(between):
     groups = np.random.default_rng(0).permutation(np.repeat([-1, 0, 1, 2], [50, 100, 300, 600]))
-    pairs = draw_pairs(groups, 20_000, np.random.default_rng(1), between=between)
+    pairs = PairPool(groups, between=between).draw(20_000, np.random.default_rng(1))
     assert len(pairs) == PAIRS
     assert (pairs.left != pairs.right).all()
     sizes = np.array([100, 300, 600])
@@ -163,7 +182,7 @@ def test_drawn_curves_and_geodesics_estimate_the_complete_ones(scores):
 
 
 def test_a_graph_alone_gives_what_it_can(scores):
-    from_graph = score_layouts(None, LAYOUTS, labels=LABELS, neighbors=nearest_neighbors(X, 65))
+    from_graph = score_layouts(None, LAYOUTS, labels=LABELS, neighbors=nearest_neighbors(X, 65), **KNOWN)
     possible = [name for name, measure in CATALOG.items() if not measure.needs_features]
     assert from_graph.table.value.tolist() == scores.table[scores.table.measure.isin(possible)].value.tolist()
     assert set(from_graph.left_out) == set(CATALOG) - set(possible)
@@ -208,32 +227,72 @@ def test_tiny_data(n):
 )
 def test_a_layout_equal_to_its_input_is_perfect(data):
     table = scored(data, data, LABELS[: len(data)]).table
-    table = table[~table.measure.isin(["lcmc", "geodesic_correlation", "knn_accuracy"])]
+    table = table[~table.measure.isin(["lcmc", "geodesic_correlation", "knn_accuracy", "group_purity"])]
     perfect = [float(CATALOG[measure].higher_is_better) for measure in table.measure]
     np.testing.assert_allclose(table.value, perfect, atol=1e-9)
     assert {"overlap", "trustworthiness", "continuity", "triplet_accuracy", "spearman"} <= set(table.measure)
 
 
-def test_far_ranks_are_sampled_when_they_would_cost_too_much(scores, monkeypatch):
-    monkeypatch.setattr(setting, "SAMPLED_CELLS", 300)
-    monkeypatch.setattr(setting, "RANK_ALL_UP_TO", 2000)
-    assert (scored(X, Y, measures="continuity").table.n_scored == 1200).all()
-    two_seeds = scored(X, LAYOUTS, LABELS)
-    counts = two_seeds.table.groupby("measure").n_scored.max()
-    assert counts[["overlap", "knn_accuracy", "trustworthiness", "continuity"]].tolist() == [
-        1200,
-        1200,
-        300,
-        300,
-    ]
-    cells, exact = two_seeds.cells["noisy"], scores.cells["noisy"]
+def test_far_ranks_and_larger_k_are_sampled_when_they_would_cost_too_much(scores, monkeypatch):
+    monkeypatch.setattr(sides, "RANKED_CELLS", 300)
+    monkeypatch.setattr(sides, "RANK_ALL_UP_TO", 1000)
+    sampled = scored(X, LAYOUTS, LABELS)
+    counts = sampled.table.groupby(["measure", "k"]).n_scored.max()
+    assert counts["overlap"].to_dict() == counts["knn_accuracy"].to_dict() == {15: 1200, 65: 300}
+    assert counts["trustworthiness"].to_dict() == counts["continuity"].to_dict() == {15: 300, 65: 300}
+    cells, exact = sampled.cells["noisy"], scores.cells["noisy"]
     pd.testing.assert_series_equal(cells.overlap_15, exact.overlap_15)
-    for column in "trustworthiness_15", "continuity_65":
-        pd.testing.assert_series_equal(
-            cells[column].dropna(), exact[column][two_seeds.samples["ranked_cells"]]
-        )
-    assert (
-        two_seeds.labels.query("layout == 'pca' and measure == 'continuity' and k == 15").n_scored.sum()
-        == 300
-    )
+    for column in "trustworthiness_15", "continuity_65", "overlap_65":
+        pd.testing.assert_series_equal(cells[column].dropna(), exact[column][sampled.samples["ranked_cells"]])
+    assert "sample of 300 cells" in sampled.notes[0]
     assert (scored(X, SEEDS, sample=1200, measures="continuity").table.n_scored == 1200).all()
+    one_k = scored(X, SEEDS, LABELS, k=15, measures=["overlap", "continuity", "trustworthiness"]).cells["Y"]
+    pd.testing.assert_frame_equal(one_k, cells[one_k.columns])
+
+
+def test_a_rare_label_is_scored_on_all_its_cells_and_does_not_bias_the_whole():
+    labels = np.where(np.arange(1200) < 24, 99, LABELS)
+    moved = np.where(np.arange(1200)[:, None] < 24, X + 20, X)
+    sampled, complete = (scored(moved, Y, labels, k=15, sample=size) for size in (200, 1200))
+    few, every = (each.labels[each.labels.label == "99"].set_index("measure") for each in (sampled, complete))
+    assert few.index.tolist() == every.index.tolist()
+    by_cell = [
+        "overlap",
+        "trustworthiness",
+        "continuity",
+        "knn_accuracy",
+        "group_purity",
+        "density_correlation",
+    ]
+    pd.testing.assert_frame_equal(few.loc[by_cell], every.loc[by_cell])
+    assert (few.n_scored[["spearman", "stress", "geodesic_correlation"]] > 1000).all()
+    is_its_pair = squareform((labels[:, None] == 99) | (labels == 99), checks=False)
+    exact = brute_force.of_distances(pdist(moved)[is_its_pair], pdist(Y)[is_its_pair])
+    assert few.value["spearman"] == pytest.approx(exact["spearman"], abs=0.06)
+    assert (
+        row(sampled, "overlap").value
+        == row(scored(moved, Y, k=15, sample=200, measures="overlap"), "overlap").value
+    )
+
+
+@pytest.mark.parametrize("columns", [3, 20], ids=["copies", "ties"])
+@pytest.mark.parametrize("as_graph", [False, True])
+def test_scores_of_discrete_data_do_not_follow_the_order_of_the_rows(columns, as_graph):
+    rng = np.random.default_rng(0)
+    labels = rng.integers(3, size=400)
+    data = (rng.random((400, columns)) < np.array([0.1, 0.25, 0.4])[labels, None]).astype(np.float32)
+    layout = np.round(2 * pca(data, 2).scores)
+
+    def table(order):
+        if as_graph:
+            graph = nearest_neighbors(data[order], 399)
+            return score_layouts(None, {"Y": layout[order]}, labels=labels[order], neighbors=graph).table
+        return scored(data[order], layout[order], labels[order]).table
+
+    shuffled, by_label = table(np.arange(400)), table(np.argsort(labels, kind="stable"))
+    is_drawn = shuffled.measure.isin(["triplet_accuracy", "reliability"])
+    for column in "value", "in_reference":
+        np.testing.assert_allclose(
+            by_label[column][~is_drawn], shuffled[column][~is_drawn], atol=1e-4
+        )  # float32 paths
+        np.testing.assert_allclose(by_label[column], shuffled[column], atol=0.03)

@@ -1,13 +1,17 @@
 """What a layout kept of its reference."""
 
-from embedlens.measures.catalog import CATALOG, Measure
+from embedlens.measures.catalog import CATALOG, Measure, register_family, unregister
+from embedlens.measures.custom import register
 from embedlens.measures.functions import (
+    batch_mixing,
     centroid_correlation,
     centroid_overlap,
     continuity,
     density_correlation,
     emd,
     geodesic_correlation,
+    group_purity,
+    group_reversals,
     knn_accuracy,
     lcmc,
     mrre_false,
@@ -22,25 +26,32 @@ from embedlens.measures.functions import (
     trustworthiness,
 )
 from embedlens.measures.scores import Scores, ScoringOptions
-from embedlens.measures.scoring import score_layouts
+from embedlens.measures.scoring import score_layouts, yardstick
+from embedlens.measures.sides import HeldOut
 
 __all__ = [
     "CATALOG",
+    "HeldOut",
     "Measure",
     "Scores",
     "ScoringOptions",
+    "batch_mixing",
     "centroid_correlation",
     "centroid_overlap",
     "continuity",
     "density_correlation",
     "emd",
     "geodesic_correlation",
+    "group_purity",
+    "group_reversals",
     "knn_accuracy",
     "lcmc",
     "mrre_false",
     "mrre_missing",
     "overlap",
     "pearson",
+    "register",
+    "register_family",
     "reliability",
     "rnx_auc",
     "score_layouts",
@@ -48,4 +59,6 @@ __all__ = [
     "stress",
     "triplet_accuracy",
     "trustworthiness",
+    "unregister",
+    "yardstick",
 ]

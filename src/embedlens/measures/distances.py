@@ -1,10 +1,13 @@
 """Measures of the arrangement as a whole, from random triplets and pairs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
+from embedlens.measures.catalog import Measure
 from embedlens.measures.estimates import (
     Ranked,
     is_constant,
@@ -16,122 +19,170 @@ from embedlens.measures.estimates import (
     stress,
     without_interval,
 )
-from embedlens.measures.family import Result, UnavailableError, label_means, label_statistics
-from embedlens.measures.sampling import Pairs, draw_pairs, squared_between
-from embedlens.measures.setting import TRIPLETS, Picture, Setting
+from embedlens.measures.family import (
+    ByLabel,
+    Measurement,
+    UnavailableError,
+    label_statistics,
+    mean_over_cells,
+)
+from embedlens.measures.sampling import CellPairs, LabelPairs, PairPool, squared_between
+from embedlens.measures.sides import TRIPLETS, LayoutSide, ReferenceSide
 
 DRAWN_CELLS = 20_000  # each brings five pairs
 
-_PAIRS_A_LABEL = 5000
 _SELECTIONS = {"all": "pairs", "within": "pairs within labels", "between": "pairs between labels"}
 
 
-class Triplets:
-    measures = ("triplet_accuracy",)
+class TripletAccuracy:
+    measures: ClassVar = {
+        "triplet_accuracy": Measure(
+            "Triplet accuracy",
+            "global",
+            True,
+            "How often the nearer of two random cells in the reference is also the nearer in the layout.",
+            "It does not see neighbourhoods, and it rewards staying close to the PCA layout.",
+        ),
+    }
 
-    def __init__(self, setting: Setting, pictures: list[Picture]) -> None:
-        self._setting = setting
-        self._true = _first_is_nearer(setting.to_partners)
+    def __init__(self, reference: ReferenceSide, layouts: list[LayoutSide]) -> None:
+        self._reference = reference
+        self._true = _first_is_nearer(reference.to_partners)
 
-    def score(self, picture: Picture) -> Iterator[Result]:
-        setting = self._setting
-        drawn = _first_is_nearer(squared_between(picture.space, setting.cells, setting.partners))
+    def score(self, layout: LayoutSide) -> Iterator[Measurement]:
+        reference, sample = self._reference, self._reference.ranked
+        drawn = _first_is_nearer(squared_between(layout.space, sample.rows, reference.partners))
         kept = np.count_nonzero(drawn == self._true, axis=1) / TRIPLETS
-        within = float((kept * (1 - kept)).mean()) / (TRIPLETS - 1) / len(kept)
-        yield Result(
-            "triplet_accuracy",
-            None,
-            over_cells(mean(kept), setting.share, within),
-            0.5,
-            len(kept),
-            f"{TRIPLETS} drawn triplets a cell",
-            by_cell={"triplet_accuracy": kept},
-            by_label=partial(label_means, setting, kept),
+        pairs = f"{TRIPLETS} drawn triplets a cell"
+        measurement = mean_over_cells(
+            reference, sample, "triplet_accuracy", None, kept, chance=0.5, pairs=pairs
         )
+        # Even when every cell is scored, its triplets are a sample.
+        kept = kept[sample.is_uniform]
+        within_cells = float((kept * (1 - kept)).mean()) / (TRIPLETS - 1) / len(kept)
+        yield replace(measurement, estimate=over_cells(mean(kept), sample.share, within_cells))
 
 
 def _first_is_nearer(squared: np.ndarray) -> np.ndarray:
-    return squared[:, :TRIPLETS] <= squared[:, TRIPLETS:]  # the first has the lower row, so it wins a tie
+    return squared[:, :TRIPLETS] <= squared[:, TRIPLETS:]  # the first is the one that wins a tie
 
 
-class Distances:
-    """Chance is what the layout's distances score when they are dealt to the pairs at random."""
+class PairDistances:
+    """Chance is what the layout's own distances score when they are dealt to the pairs at random."""
 
-    measures = ("spearman", "pearson", "stress", "emd")
+    measures: ClassVar = {
+        "spearman": Measure(
+            "Distance rank correlation (Spearman)",
+            "global",
+            True,
+            "Whether pairs of cells keep their order from near to far.",
+            "Most random pairs are far apart, so it says little of neighbours or rare groups.",
+            margin=0.03,
+        ),
+        "pearson": Measure(
+            "Distance correlation (Pearson)",
+            "global",
+            True,
+            "Whether layout distances rise in a straight line with reference distances.",
+            "A few outlying cells can decide it.",
+            margin=0.03,
+        ),
+        "stress": Measure(
+            "Scale-normalised stress",
+            "global",
+            False,
+            "The relative error of the layout's distances after the best uniform rescaling.",
+            "Long distances dominate it, and even a random layout scores far below 1.",
+            chance_by_layout=True,
+        ),
+        "emd": Measure(
+            "Earth mover's distance",
+            "global",
+            False,
+            "How much the histogram of layout distances differs from that of the reference.",
+            "It cannot see which cell is which, so it never decides a verdict.",
+            chance_by_layout=True,
+        ),
+    }
 
-    def __init__(self, setting: Setting, pictures: list[Picture]) -> None:
-        self._setting = setting
-        self._pairs, self._description = _select_pairs(setting)
+    def __init__(self, reference: ReferenceSide, layouts: list[LayoutSide]) -> None:
+        self._reference = reference
+        self._pairs, self._label_pairs, self._description = _select_pairs(reference)
         if len(self._pairs) < 3:
-            raise UnavailableError(f"there are only {len(self._pairs)} {_SELECTIONS[setting.options.pairs]}")
-        self._true = self._pairs.distances(setting.space)
+            raise UnavailableError(
+                f"there are only {len(self._pairs)} {_SELECTIONS[reference.options.pairs]}"
+            )
+        self._true = self._pairs.distances(reference.space)
         if is_constant(self._true):
             raise UnavailableError("all pairs of cells are equally far apart in the reference")
-        setting.samples["pairs"] = np.column_stack([self._pairs.left, self._pairs.right])
-        setting.samples["pair_distances"] = self._true
-        self._groups = pairs_by_label(setting, self._pairs)
-        self._power = 2 if setting.options.conventions == "published" else 1
+        reference.samples["pairs"] = np.column_stack([self._pairs.left, self._pairs.right])
+        reference.samples["pair_distances"] = self._true
+        self._true_by_label = self._label_pairs.pairs.distances(reference.space)
+        self._power = 2 if reference.options.conventions == "published" else 1
         self._ranked, self._profile = Ranked(self._true), _profile(self._true**self._power)
 
-    def score(self, picture: Picture) -> Iterator[Result]:
-        setting, pairs, true, power = self._setting, self._pairs, self._true, self._power
-        drawn = pairs.distances(picture.space)
-        result = partial(Result, k=None, n_scored=len(pairs), pairs=self._description, ties="not ranked")
-        by_label = partial(label_statistics, self._groups)
-        if setting.wants("spearman"):
+    def score(self, layout: LayoutSide) -> Iterator[Measurement]:
+        pairs, true, power = self._pairs, self._true, self._power
+        drawn = pairs.distances(layout.space)
+        result = partial(Measurement, k=None, n_scored=len(pairs), pairs=self._description, ties="not ranked")
+        if self._reference.wants("spearman"):
             yield result(
                 "spearman",
                 estimate=pairs.estimate(spearman(self._ranked, Ranked(drawn))),
                 chance=0.0,
                 ties="mean rank",
-                by_label=partial(by_label, rank_correlation, true, drawn),
+                by_label=partial(self._by_label, layout, rank_correlation),
             )
-        if setting.wants("stress"):
+        if self._reference.wants("stress"):
             yield result(
                 "stress",
                 estimate=pairs.estimate(stress(true, drawn)),
                 chance=_chance_stress(true, drawn),
-                by_cell={"stress": self._cell_stress(picture, drawn)} if picture.is_first else {},
-                by_label=partial(by_label, lambda x, y: stress(x, y).value, true, drawn),
+                by_cell={"stress": self._cell_stress(layout, drawn)},
+                by_label=partial(self._by_label, layout, lambda x, y: stress(x, y).value),
             )
-        result = partial(result, pairs=self._description + ", distances squared" * (power == 2))
-        true, drawn = true**power, drawn**power
+        if power == 2:
+            result = partial(result, pairs=f"{self._description}, distances squared")
+            true, drawn = true**2, drawn**2
         yield result(
             "pearson",
             estimate=pairs.estimate(pearson(true, drawn)),
             chance=0.0,
-            by_label=partial(by_label, lambda x, y: pearson(x, y).value, true, drawn),
+            by_label=partial(self._by_label, layout, lambda x, y: pearson(x**power, y**power).value),
         )
-        # EMD hangs on the sample's extremes, for which resampling gives no honest interval.
+        # EMD depends on the sample's extremes, for which resampling gives no honest interval.
         emd = float(np.abs(self._profile - _profile(drawn)).mean())
         yield result("emd", estimate=without_interval(emd, np.nan if pairs.per_draw else 0.0), chance=emd)
 
-    def _cell_stress(self, picture: Picture, of_pairs: np.ndarray) -> np.ndarray:
-        """Each cell's stress towards its triplets' cells, at the scale that suits the whole layout."""
-        setting = self._setting
-        true = setting.space.to_metric(setting.to_partners)
-        scale = self._true @ of_pairs / (of_pairs @ of_pairs or 1)
-        errors = true - scale * np.sqrt(squared_between(picture.space, setting.cells, setting.partners))
+    def _by_label(self, layout: LayoutSide, statistic: Callable[..., float]) -> ByLabel:
+        drawn = self._label_pairs.pairs.distances(layout.space)
+        return label_statistics(self._label_pairs.positions, statistic, self._true_by_label, drawn)
+
+    def _cell_stress(self, layout: LayoutSide, of_pairs: np.ndarray) -> np.ndarray:
+        """Each ranked cell's stress towards its triplets' cells, at the scale that suits the whole layout."""
+        reference = self._reference
+        true = reference.space.to_metric(reference.to_partners)
+        drawn = np.sqrt(squared_between(layout.space, reference.ranked.rows, reference.partners))
+        errors = true - drawn * (self._true @ of_pairs / (of_pairs @ of_pairs or 1))
         total = np.einsum("ij,ij->i", true, true)
         return np.sqrt(np.einsum("ij,ij->i", errors, errors) / np.where(total, total, np.inf))
 
 
-def pairs_by_label(setting: Setting, pairs: Pairs) -> list[np.ndarray]:
-    """The pairs that have an end in each label. Drawn pairs are thinned evenly where they are plenty."""
-    left, right = setting.codes[pairs.left], setting.codes[pairs.right]
-    ends = np.column_stack([left, np.where(left == right, -1, right)]).ravel()
-    groups = [positions // 2 for positions in setting.by_label(ends)]
-    return [rows[:: 1 + len(rows) // _PAIRS_A_LABEL] for rows in groups] if pairs.per_draw else groups
-
-
-def _select_pairs(setting: Setting) -> tuple[Pairs, str]:
-    selection = setting.options.pairs
+def _select_pairs(reference: ReferenceSide) -> tuple[CellPairs, LabelPairs, str]:
+    """The pairs of the whole data, those of each label, and what to call them."""
+    selection, labels = reference.options.pairs, reference.labels
     if not isinstance(selection, str):
         left, right = np.asarray(selection, np.int32).T
-        return Pairs(left, right, setting.n), f"{len(left):,} given pairs"
-    groups = np.zeros(setting.n, np.int32) if selection == "all" else setting.codes
-    pairs = draw_pairs(groups, DRAWN_CELLS, setting.rng("pairs"), between=selection == "between")
-    return pairs, pairs.describe(_SELECTIONS[selection])
+        pairs = CellPairs(left, right, reference.n)
+        return pairs, LabelPairs.among(pairs, labels), f"{len(left):,} given pairs"
+    groups = np.zeros(reference.n, np.int32) if selection == "all" else labels.codes
+    pool = PairPool(groups, between=selection == "between")
+    pairs = pool.draw(DRAWN_CELLS, reference.rng("pairs"))
+    if pairs.per_draw:
+        by_label = LabelPairs.from_ends(*pool.draw_by_label(labels, reference.rng("label pairs")), labels)
+    else:
+        by_label = LabelPairs.among(pairs, labels)
+    return pairs, by_label, pairs.describe(_SELECTIONS[selection])
 
 
 def _profile(distances: np.ndarray) -> np.ndarray:

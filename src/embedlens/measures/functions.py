@@ -4,13 +4,14 @@ X is the reference, used as given, and Y the layout, with any number of columns.
 `metric`, `n_jobs`, and the fields of ScoringOptions: `pairs`, `conventions`, `sample` and `sample_seed`.
 """
 
+from dataclasses import replace
 from typing import Any
 
 from embedlens.errors import InputError
 from embedlens.measures.catalog import CATALOG
-from embedlens.measures.scores import DEFAULT_K, ScoringOptions
-from embedlens.measures.scoring import prepare, results_of
-from embedlens.measures.setting import Picture, Setting
+from embedlens.measures.scores import DEFAULT_K, RANK_ALL_UP_TO, SCORE_ALL_UP_TO, ScoringOptions
+from embedlens.measures.scoring import measurements_of, prepare
+from embedlens.measures.sides import LayoutSide, ReferenceSide
 from embedlens.numerics.space import Space
 from embedlens.numerics.threads import use_threads
 
@@ -82,7 +83,7 @@ def emd(X: Any, Y: Any, **options: Any) -> float:
 
 
 def geodesic_correlation(X: Any, Y: Any, **options: Any) -> float:
-    """The rank correlation of distances in Y with shortest paths on X's 30-neighbour graph."""
+    """Spearman of the distances in Y with shortest paths on X's 30-neighbour graph, less shortcuts."""
     return _measure("geodesic_correlation", X, Y, **options)
 
 
@@ -106,6 +107,21 @@ def centroid_overlap(X: Any, Y: Any, labels: Any, **options: Any) -> float:
     return _measure("centroid_overlap", X, Y, labels=labels, **options)
 
 
+def group_purity(Y: Any, labels: Any, k: int = DEFAULT_K[-1], **options: Any) -> float:
+    """The share of a cell's k nearest others in Y that carry its label, averaged within and over labels."""
+    return _measure("group_purity", Y, Y, k, labels=labels, **options)
+
+
+def group_reversals(X: Any, Y: Any, labels: Any, **options: Any) -> float:
+    """How often a clear order of the distances between labels is clearly reversed in Y. Lower is better."""
+    return _measure("group_reversals", X, Y, labels=labels, **options)
+
+
+def batch_mixing(Y: Any, batch: Any, labels: Any = None, k: int = _K, **options: Any) -> float:
+    """Links between batches among the k nearest in Y, over their chance level; within labels, if any."""
+    return _measure("batch_mixing", Y, Y, k, labels=labels, batch=batch, **options)
+
+
 def reliability(X: Any, Y: Any, **options: Any) -> float:
     """The mean of scDEED's reliability score."""
     return _measure("reliability", X, Y, **options)
@@ -118,17 +134,23 @@ def _measure(
     k: int | None = None,
     *,
     labels: Any = None,
+    batch: Any = None,
     metric: str = "euclidean",
     n_jobs: int | None = -1,
     **options: Any,
 ) -> float:
     chosen = ScoringOptions(k=DEFAULT_K if k is None else (k,), measures=(name,), **options)
     with use_threads(n_jobs):
-        setting = Setting(Space.of(X, metric), None, labels, chosen)
-        if k is not None and k > setting.largest_k:
-            raise InputError(f"With {setting.n:,} cells, k can be at most {setting.largest_k:,}, not {k:,}.")
-        picture = Picture(setting, "Y", None, Y, is_first=False)
-        families, left_out = prepare(setting, [picture])
+        space = Space.of(X, metric)
+        if chosen.sample is None and RANK_ALL_UP_TO < len(space) <= SCORE_ALL_UP_TO:
+            chosen = replace(chosen, sample=len(space))  # one measure of one layout can afford every cell
+        reference = ReferenceSide(space, None, chosen, labels=labels, batch=batch)
+        if k is not None and k > reference.largest_k:
+            raise InputError(
+                f"With {reference.n:,} cells, k can be at most {reference.largest_k:,}, not {k:,}."
+            )
+        layout = LayoutSide(reference, "Y", None, Y, is_first=False)
+        families, left_out = prepare(reference, [layout])
         if left_out:
             raise InputError(f"{CATALOG[name].title} is not defined here: {left_out[name]}.")
-        return results_of(families, picture)[0].estimate.value
+        return measurements_of(families, layout)[0].estimate.value

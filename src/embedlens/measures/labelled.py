@@ -3,14 +3,24 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 import scipy.sparse
 
-from embedlens.measures.estimates import is_constant, mean, over_cells, rank_correlation, without_interval
-from embedlens.measures.family import MIN_FOR_CORRELATION, ByLabel, Result, UnavailableError, label_means
-from embedlens.measures.local import NEIGHBOURS, shared_neighbors
-from embedlens.measures.setting import Picture, Setting
+from embedlens.measures.catalog import Measure
+from embedlens.measures.estimates import is_constant, rank_correlation, without_interval
+from embedlens.measures.family import (
+    MIN_FOR_CORRELATION,
+    SHUFFLED,
+    ByLabel,
+    Measurement,
+    UnavailableError,
+    category_means,
+    mean_over_cells,
+)
+from embedlens.measures.local import shared_neighbors
+from embedlens.measures.sides import LayoutSide, ReferenceSide
 from embedlens.numerics.jit import kernel
 from embedlens.numerics.space import Space
 from embedlens.numerics.threads import map_tiles
@@ -19,52 +29,66 @@ FEWEST_CENTROIDS, MOST_CENTROIDS = 4, 1000
 CENTROID_K = 10  # or a third of the labels, if that is less
 
 
-class Votes:
-    measures = ("knn_accuracy",)
+class LabelAccuracy:
+    measures: ClassVar = {
+        "knn_accuracy": Measure(
+            "Label accuracy",
+            "labels",
+            True,
+            "How often the vote of a cell's k layout neighbours gives its own label.",
+            "Large labels dominate it. Above the reference's accuracy, groups look cleaner than they are.",
+            needs_features=False,
+        ),
+    }
 
-    def __init__(self, setting: Setting, pictures: list[Picture]) -> None:
-        self._setting = setting
-        self._is_labelled = setting.codes[setting.cells] >= 0
-        if len(setting.label_names) < 2 or not self._is_labelled.any():
-            raise UnavailableError(
-                "it needs at least 2 labels" if setting.label_names else "there are no labels"
+    def __init__(self, reference: ReferenceSide, layouts: list[LayoutSide]) -> None:
+        self._reference, labels = reference, reference.labels
+        if len(labels) < 2:
+            raise UnavailableError("it needs at least 2 labels" if labels else "there are no labels")
+        shuffled = reference.rng("labels").permutation(labels.codes)
+        self._in_reference, self._chance = {}, {}
+        for k in reference.ks:
+            true = reference.nearest(k).indices
+            self._in_reference[k] = self._accuracy(true, k, labels.codes)
+            self._chance[k] = self._measurement(k, self._accuracy(true, k, shuffled), np.nan).estimate.value
+
+    def score(self, layout: LayoutSide) -> Iterator[Measurement]:
+        for k, true in self._in_reference.items():
+            drawn = self._accuracy(layout.neighbors(k), k, self._reference.labels.codes)
+            yield replace(
+                self._measurement(k, drawn, self._chance[k]),
+                in_reference=self._measurement(k, true, np.nan).estimate.value,
+                by_label=partial(self._by_label, k, drawn),
             )
-        true, shuffled = setting.nearest.indices, setting.rng("labels").permutation(setting.codes)
-        self._in_reference = {k: self._is_right(true, k, setting.codes) for k in setting.ks}
-        self._chance = {k: self._is_right(true, k, shuffled).mean() for k in setting.ks}
 
-    def score(self, picture: Picture) -> Iterator[Result]:
-        setting, is_labelled = self._setting, self._is_labelled
-        for k in setting.ks:
-            is_right = self._is_right(picture.nearest()[0], k, setting.codes)
-            yield Result(
-                "knn_accuracy",
-                k,
-                over_cells(mean(is_right[is_labelled]), setting.share),
-                float(self._chance[k] * setting.n / np.count_nonzero(setting.codes >= 0)),
-                int(is_labelled.sum()),
-                NEIGHBOURS,
-                ties="by row order; votes by the nearest",
-                in_reference=float(self._in_reference[k][is_labelled].mean()),
-                by_cell={f"knn_accuracy_{k}": np.where(is_labelled, is_right, np.nan)}
-                if k == setting.ks[0]
-                else {},
-                by_label=partial(self._by_label, k, is_right),
-            )
+    def _measurement(self, k: int, is_right: np.ndarray, chance: float) -> Measurement:
+        reference, ties = self._reference, f"{SHUFFLED}; votes by the nearest"
+        return mean_over_cells(
+            reference,
+            reference.sample_at(k),
+            "knn_accuracy",
+            k,
+            is_right,
+            chance=chance,
+            ties=ties,
+            keep_by_cell=k == reference.ks[0],
+        )
 
-    def _by_label(self, k: int, is_right: np.ndarray) -> ByLabel:
-        in_reference = label_means(self._setting, self._in_reference[k]).values
-        return replace(label_means(self._setting, is_right), in_reference=in_reference)
+    def _by_label(self, k: int, drawn: np.ndarray) -> ByLabel:
+        means = partial(category_means, self._reference.labels, self._reference.sample_at(k).rows)
+        return replace(means(drawn), in_reference=means(self._in_reference[k]).values)
 
-    def _is_right(self, neighbors: np.ndarray, k: int, codes: np.ndarray) -> np.ndarray:
+    def _accuracy(self, neighbors: np.ndarray, k: int, codes: np.ndarray) -> np.ndarray:
+        """For each sampled cell: 1 if its neighbours' vote is right, 0 if not, NaN if it has no label."""
         neighbors, winners = np.ascontiguousarray(neighbors), np.empty(len(neighbors), np.int32)
 
         def vote(start: int, stop: int) -> None:
-            tally = np.zeros(len(self._setting.label_names) + 1, np.int32)
+            tally = np.zeros(len(self._reference.labels) + 1, np.int32)
             _vote(neighbors[start:stop], k, codes, tally, winners[start:stop])
 
         map_tiles(vote, len(neighbors), 8192)
-        return (winners >= 0) & (winners == codes[self._setting.cells])
+        own = codes[self._reference.sample_at(k).rows]
+        return np.where(own >= 0, winners == own, np.nan)
 
 
 @kernel
@@ -81,27 +105,44 @@ def _vote(neighbors: np.ndarray, k: int, codes: np.ndarray, tally: np.ndarray, w
             tally[code] = 0
 
 
-class Centroids:
-    measures = ("centroid_correlation", "centroid_overlap")
+class LabelCentroids:
+    measures: ClassVar = {
+        "centroid_correlation": Measure(
+            "Label-centroid correlation",
+            "labels",
+            True,
+            "Whether the centres of the labels keep their order from near to far.",
+            "A centre misrepresents a label that is split or curved.",
+            margin=0.05,
+        ),
+        "centroid_overlap": Measure(
+            "Label-centroid overlap",
+            "labels",
+            True,
+            "The share of each label's k nearest labels, centre to centre, that the layout keeps.",
+            "With few labels it moves in large steps.",
+            margin=0.05,
+        ),
+    }
 
-    def __init__(self, setting: Setting, pictures: list[Picture]) -> None:
-        self._setting, count = setting, len(setting.label_names)
+    def __init__(self, reference: ReferenceSide, layouts: list[LayoutSide]) -> None:
+        count = len(reference.labels)
         if not FEWEST_CENTROIDS <= count <= MOST_CENTROIDS:
             needs = f"it needs {FEWEST_CENTROIDS} to {MOST_CENTROIDS:,} labels, not {count:,}"
             raise UnavailableError(needs if count else "there are no labels")
-        labelled = np.flatnonzero(setting.codes >= 0)
-        self._sizes = np.bincount(setting.codes[labelled])
-        entries = np.ones(len(labelled)), (setting.codes[labelled], labelled)
-        self._members = scipy.sparse.csc_array(entries, shape=(count, setting.n))
+        labelled = np.flatnonzero(reference.labels.codes >= 0)
+        self._sizes = reference.labels.sizes
+        entries = np.ones(len(labelled)), (reference.labels.codes[labelled], labelled)
+        self._members = scipy.sparse.csc_array(entries, shape=(count, reference.n))
         self._k, self._upper = min(CENTROID_K, count // 3), np.triu_indices(count, 1)
-        self._true = self._distances(setting.space)
+        self._true = self._distances(reference.space)
         if is_constant(self._true[self._upper]):
             raise UnavailableError("the centres of all labels are equally far apart in the reference")
 
-    def score(self, picture: Picture) -> Iterator[Result]:
-        true, drawn, k, count = self._true, self._distances(picture.space), self._k, len(self._sizes)
+    def score(self, layout: LayoutSide) -> Iterator[Measurement]:
+        true, drawn, k, count = self._true, self._distances(layout.space), self._k, len(self._sizes)
         correlation = rank_correlation(true[self._upper], drawn[self._upper])
-        result = partial(Result, n_scored=count, pairs="label centres")
+        result = partial(Measurement, n_scored=count, pairs="label centres")
         yield result(
             "centroid_correlation",
             None,
@@ -110,14 +151,14 @@ class Centroids:
             ties="mean rank",
             by_label=partial(self._by_label, drawn) if count > MIN_FOR_CORRELATION else None,
         )
-        kept = (
-            shared_neighbors(*(np.argsort(side, kind="stable")[:, 1 : k + 1] for side in (true, drawn))) / k
-        )
+        nearest = [np.argsort(side, kind="stable")[:, 1 : k + 1] for side in (true, drawn)]
+        kept = shared_neighbors(*nearest) / k
         yield result(
             "centroid_overlap",
             k,
             without_interval(float(kept.mean()), 0.0),
             k / (count - 1),
+            ties="by label order",
             by_label=lambda: ByLabel(kept, self._sizes),
         )
 

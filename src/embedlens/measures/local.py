@@ -1,23 +1,15 @@
-"""Measures of each cell's neighbourhood."""
+"""Measures of each cell's neighbourhood: overlap, trustworthiness, continuity and rank errors."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
-from embedlens.measures.estimates import Ranked, is_constant, mean, over_cells, rank_correlation, spearman
-from embedlens.measures.family import (
-    Result,
-    UnavailableError,
-    by_tiles,
-    label_means,
-    label_statistics,
-)
-from embedlens.measures.setting import Picture, Setting
-
-NEIGHBOURS = "k nearest others"
-_SHOWN_AT_EVERY_K = ("overlap", "trustworthiness", "continuity")
+from embedlens.measures.catalog import Measure
+from embedlens.measures.family import Measurement, by_tiles, mean_over_cells
+from embedlens.measures.sides import LayoutSide, ReferenceSide
+from embedlens.numerics.threads import parallel_map
 
 
 def shared_neighbors(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -28,6 +20,117 @@ def shared_neighbors(left: np.ndarray, right: np.ndarray) -> np.ndarray:
         return np.count_nonzero(both[:, 1:] == both[:, :-1], axis=1)
 
     return by_tiles(count, left, right)
+
+
+class Overlap:
+    measures: ClassVar = {
+        "overlap": Measure(
+            "Neighbour overlap",
+            "local",
+            True,
+            "The share of each cell's k true neighbours that are also its k nearest in the layout.",
+            "It does not show where the lost neighbours went, or how groups are arranged.",
+            needs_features=False,
+        ),
+        "lcmc": Measure(
+            "LCMC",
+            "local",
+            True,
+            "Neighbour overlap less the overlap of a random layout.",
+            "It orders layouts exactly as overlap does.",
+            needs_features=False,
+        ),
+    }
+
+    def __init__(self, reference: ReferenceSide, layouts: list[LayoutSide]) -> None:
+        self._reference = reference
+        self._true = {k: reference.nearest(k).indices[:, :k] for k in reference.ks}
+
+    def score(self, layout: LayoutSide) -> Iterator[Measurement]:
+        reference, n = self._reference, self._reference.n
+        for k, true in self._true.items():
+            drawn, of_cells = layout.neighbors(k), partial(mean_over_cells, reference, reference.sample_at(k))
+            overlap, chance = shared_neighbors(true, drawn) / k, k / (n - 1)
+            yield of_cells("lcmc", k, overlap - chance, chance=0.0, keep_by_cell=False)
+            if reference.options.conventions == "published":  # a cell is its own first neighbour
+                overlap = (1 + shared_neighbors(true[:, :-1], drawn[:, :-1])) / k
+                chance = (1 + (k - 1) ** 2 / (n - 1)) / k
+                yield of_cells("overlap", k, overlap, chance=chance, pairs="k nearest, itself included")
+            else:
+                yield of_cells("overlap", k, overlap, chance=chance)
+
+
+class Trustworthiness:
+    """From the reference ranks of the drawn neighbours. One pass over the reference serves all layouts."""
+
+    measures: ClassVar = {
+        "trustworthiness": Measure(
+            "Trustworthiness",
+            "local",
+            True,
+            "Whether cells drawn as neighbours are near in the reference; an intruder costs its excess rank.",
+            "It flatters: a layout that keeps few true neighbours can still score above 0.85.",
+            margin=0.01,
+        ),
+        "mrre_false": Measure(
+            "Rank error of drawn neighbours (MRRE)",
+            "local",
+            False,
+            "How far the k drawn neighbours' ranks are from their true ranks, the nearest counting most.",
+            "It does not see true neighbours that were torn away.",
+            margin=0.01,
+        ),
+    }
+
+    def __init__(self, reference: ReferenceSide, layouts: list[LayoutSide]) -> None:
+        drawn = parallel_map(lambda layout: reference.of_ranked(layout.neighbors(reference.ks[-1])), layouts)
+        ranks = reference.shuffled.ranks(reference.ranked.rows, drawn, reference.progress)
+        self._ranks = dict(zip(layouts, ranks, strict=True))
+
+    def score(self, layout: LayoutSide) -> Iterator[Measurement]:
+        return _from_ranks(layout.reference, self._ranks.pop(layout), *self.measures)
+
+
+class Continuity:
+    """From the layout ranks of the true neighbours."""
+
+    measures: ClassVar = {
+        "continuity": Measure(
+            "Continuity",
+            "local",
+            True,
+            "Whether true neighbours stay near in the layout; one that is torn away costs its excess rank.",
+            "It does not see unrelated cells piled on each other, and it flatters as trustworthiness does.",
+            needs_features=False,
+            margin=0.01,
+        ),
+        "mrre_missing": Measure(
+            "Rank error of true neighbours (MRRE)",
+            "local",
+            False,
+            "How far the ranks of the k true neighbours moved in the layout, the nearest counting most.",
+            "It does not see intruders.",
+            needs_features=False,
+            margin=0.01,
+        ),
+    }
+
+    def __init__(self, reference: ReferenceSide, layouts: list[LayoutSide]) -> None:
+        reference.nearest(reference.ks[-1])
+
+    def score(self, layout: LayoutSide) -> Iterator[Measurement]:
+        return _from_ranks(layout.reference, layout.ranks_of_true(), *self.measures)
+
+
+def _from_ranks(
+    reference: ReferenceSide, ranks: np.ndarray, fidelity: str, error: str
+) -> Iterator[Measurement]:
+    n, of_cells = reference.n, partial(mean_over_cells, reference, reference.ranked)
+    for k in reference.ks:
+        values = by_tiles(partial(rank_fidelity, n=n), ranks[:, :k])
+        yield of_cells(fidelity, k, values, chance=_chance_fidelity(n, k))
+        values = by_tiles(partial(rank_error, n=n), ranks[:, :k])
+        yield of_cells(error, k, values, chance=_chance_error(n, k), keep_by_cell=k == reference.ks[0])
 
 
 def worst_penalty(n: int, k: int) -> float:
@@ -42,7 +145,7 @@ def rank_fidelity(ranks: np.ndarray, n: int) -> np.ndarray:
 
 
 def rank_error(ranks: np.ndarray, n: int) -> np.ndarray:
-    """Each cell's mean relative rank error."""
+    """Each cell's mean relative rank error (MRRE)."""
     own = np.arange(1, ranks.shape[1] + 1, dtype=np.int32)
     return np.abs(ranks - own) @ (1 / own) / _worst_error(n, own)
 
@@ -59,123 +162,3 @@ def _chance_error(n: int, k: int) -> float:
     own = np.arange(1.0, k + 1)
     expected = (own * (own - 1) + (n - 1 - own) * (n - own)) / (2 * (n - 1))
     return float((expected / own).sum() / _worst_error(n, own))
-
-
-def _cell_mean(setting: Setting, measure: str, k: int, values: np.ndarray, chance: float) -> Result:
-    """`values` are those of all scored cells, or of the ranked ones."""
-    estimate, count = over_cells(mean(values), len(values) / setting.n), len(values)
-    by_cell = np.full(len(setting.cells), np.nan)
-    by_cell[setting.ranked if count < len(by_cell) else ...] = values
-    is_shown = measure in _SHOWN_AT_EVERY_K or (k == setting.ks[0] and measure != "lcmc")
-    return Result(
-        measure,
-        k,
-        estimate,
-        chance,
-        count,
-        NEIGHBOURS,
-        by_cell={f"{measure}_{k}": by_cell} if is_shown else {},
-        by_label=partial(label_means, setting, by_cell),
-    )
-
-
-class Overlap:
-    measures = ("overlap", "lcmc")
-
-    def __init__(self, setting: Setting, pictures: list[Picture]) -> None:
-        self._setting, self._true = setting, setting.nearest.indices
-        self._own = int(setting.options.conventions == "published")
-        self._has_ranks = setting.wants(*Tears.measures) and len(setting.ranked_cells) == len(setting.cells)
-
-    def score(self, picture: Picture) -> Iterator[Result]:
-        setting, own = self._setting, self._own
-        for k in setting.ks:
-            overlap, chance = self._kept(picture, k) / k, k / (setting.n - 1)
-            yield _cell_mean(setting, "lcmc", k, overlap - chance, 0.0)
-            if own:
-                overlap, chance = (
-                    (1 + self._kept(picture, k - 1)) / k,
-                    (1 + (k - 1) ** 2 / (setting.n - 1)) / k,
-                )
-            result = _cell_mean(setting, "overlap", k, overlap, chance)
-            yield replace(result, pairs="k nearest, itself included") if own else result
-
-    def _kept(self, picture: Picture, k: int) -> np.ndarray:
-        if self._has_ranks:
-            return np.count_nonzero(picture.ranks_of_true()[:, :k] <= k, axis=1)
-        return shared_neighbors(self._true[:, :k], picture.nearest()[0][:, :k])
-
-
-def _from_ranks(setting: Setting, ranks: np.ndarray, fidelity: str, error: str) -> Iterator[Result]:
-    n = setting.n
-    for k in setting.ks:
-        values = by_tiles(partial(rank_fidelity, n=n), ranks[:, :k])
-        yield _cell_mean(setting, fidelity, k, values, _chance_fidelity(n, k))
-        values = by_tiles(partial(rank_error, n=n), ranks[:, :k])
-        yield _cell_mean(setting, error, k, values, _chance_error(n, k))
-
-
-class Intruders:
-    """From the reference ranks of the drawn neighbours."""
-
-    measures = ("trustworthiness", "mrre_false")
-
-    def __init__(self, setting: Setting, pictures: list[Picture]) -> None:
-        self._setting = setting
-        drawn = []
-        for picture in pictures:
-            drawn.append(picture.nearest()[0][setting.ranked])
-            setting.progress("layout neighbours", len(drawn), len(pictures))
-        self._ranks = dict(
-            zip(pictures, setting.ranker.ranks(setting.ranked_cells, drawn, setting.progress), strict=True)
-        )
-
-    def score(self, picture: Picture) -> Iterator[Result]:
-        return _from_ranks(self._setting, self._ranks.pop(picture), *self.measures)
-
-
-class Tears:
-    """From the layout ranks of the true neighbours."""
-
-    measures = ("continuity", "mrre_missing")
-
-    def __init__(self, setting: Setting, pictures: list[Picture]) -> None:
-        self._setting = setting
-        for done, picture in enumerate(pictures, 1):
-            picture.ranks_of_true()
-            setting.progress("layout ranks", done, len(pictures))
-
-    def score(self, picture: Picture) -> Iterator[Result]:
-        return _from_ranks(self._setting, picture.ranks_of_true(), *self.measures)
-
-
-class Density:
-    """The rank correlation of the distances to the k-th neighbour, each space with its own neighbours."""
-
-    measures = ("density_correlation",)
-
-    def __init__(self, setting: Setting, pictures: list[Picture]) -> None:
-        self._setting = setting
-        radii = {k: setting.nearest.distances[:, k - 1] for k in setting.ks}
-        self._radii = {k: Ranked(radius) for k, radius in radii.items() if not is_constant(radius)}
-        if not self._radii:
-            raise UnavailableError("every cell is equally far from its k-th neighbour in the reference")
-
-    def score(self, picture: Picture) -> Iterator[Result]:
-        setting = self._setting
-        for k, true in self._radii.items():
-            drawn = Ranked(picture.nearest()[1][k])
-            shift = (drawn.ranks - true.ranks) / len(setting.cells)
-            yield Result(
-                "density_correlation",
-                k,
-                over_cells(spearman(true, drawn), setting.share),
-                0.0,
-                len(shift),
-                "k-th nearest other",
-                ties="mean rank",
-                by_cell={f"density_shift_{k}": shift} if k == setting.ks[0] else {},
-                by_label=partial(
-                    label_statistics, setting.cells_by_label, rank_correlation, true.ranks, drawn.ranks
-                ),
-            )

@@ -1,19 +1,20 @@
 """What to score, and the plain record of the result."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from embedlens.errors import InputError, check_choice, check_number
-from embedlens.measures.catalog import CATALOG
+from embedlens.measures.catalog import CATALOG, Measure
 
 DEFAULT_K = (15, 65)
 SCORE_ALL_UP_TO = 100_000
-RANK_ALL_UP_TO = 75_000  # cells × seeds
 SAMPLED_CELLS = 10_000
+RANK_ALL_UP_TO = 15_000  # far ranks cost n² in all
+RANKED_CELLS = 2500  # gives overlap to about ±0.006, a third of its practical margin
 PAIR_SELECTIONS = ("all", "within", "between")
 CONVENTIONS = ("usual", "published")
 
@@ -25,8 +26,8 @@ class ScoringOptions:
     conventions: "published" counts a cell as its own neighbour in overlap, and squares distances for
         Pearson and EMD.
     sample: how many cells to score. None is all of them up to SCORE_ALL_UP_TO, and SAMPLED_CELLS above.
-        Measures that need far ranks, whose cost grows as n², switch to a sample above RANK_ALL_UP_TO.
-    measures: names from CATALOG. Only the work that they need is done.
+        Far ranks, triplets and every k but the least use RANKED_CELLS above RANK_ALL_UP_TO.
+    measures: names from CATALOG, or None for all that are registered. Only the work that they need is done.
     sample_seed: keys the draws of cells, pairs and triplets. It has nothing to do with layouts' seeds.
     """
 
@@ -34,11 +35,12 @@ class ScoringOptions:
     pairs: Any = "all"
     conventions: str = "usual"
     sample: int | None = None
-    measures: tuple[str, ...] = tuple(CATALOG)
+    measures: Any = None
     sample_seed: int = 0
 
     def __post_init__(self) -> None:
-        sizes, measures = _as_tuple("k", self.k), _as_tuple("measures", self.measures)
+        sizes = _as_tuple("k", self.k)
+        measures = _as_tuple("measures", CATALOG if self.measures is None else self.measures)
         for k in sizes:
             check_number("k", k, 1, whole=True)
         for measure in measures:
@@ -82,7 +84,8 @@ def _as_tuple(name: str, values: Any) -> tuple[Any, ...]:
 class Scores:
     """table: a row for each layout, seed, measure and k (nullable integers). Columns: layout, seed, measure,
         k, value, low, high (95% sampling interval; equal to the value when nothing was sampled), chance,
-        reference, metric, pairs, ties, n_scored, in_reference (the reference's own label accuracy).
+        reference, metric, pairs, ties, n_scored, in_reference (the reference's own label accuracy, purity or
+        batch mixing), groups_only (the held-out overlap of knowing each cell's group and nothing more).
     deviations: a row for each row of `table`: what each fold of cells adds to the value. The difference of
         two rows gives the paired interval.
     cells: for each layout's first seed, a frame indexed by the row numbers of the scored cells, with columns
@@ -92,11 +95,14 @@ class Scores:
     curves: layout, k, rnx (mean over seeds), at about 100 values of k.
     controls: a row a layout: layout, k, seed_overlap (neighbours that two seeds' pictures share; NaN for
         one seed), pca_correlation (rank correlation of its distances with the PCA layout's), dubious_share.
-    samples: "cells" (scored rows), "ranked_cells" (those that have trustworthiness, continuity and MRRE;
+    samples: "cells" (scored rows), "ranked_cells" (those that have far ranks, triplets and the larger k;
         the rest have NaN) and, where they were needed, "pairs" (m × 2 rows), "pair_distances" (in
         the reference), "curve_cells", "geodesic_sources" and "landmarks".
     left_out: {measure: why it could not be given}.
     notes: sentences on sampling, lowered k and disconnected graphs.
+    later_cells: for each layout, a frame like those of `cells` for each seed after the first.
+    depth_correlation: Spearman of depth with the reference's distance to the k-th neighbour, or NaN.
+    added_measures: the fields of each Measure that was registered from outside the package.
     """
 
     table: pd.DataFrame
@@ -108,3 +114,16 @@ class Scores:
     samples: dict[str, np.ndarray]
     left_out: dict[str, str]
     notes: list[str]
+    later_cells: dict[str, list[pd.DataFrame]] = field(default_factory=dict)
+    depth_correlation: float = np.nan
+    added_measures: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    @property
+    def catalog(self) -> dict[str, Measure]:
+        """CATALOG, and the outside measures of these scores even if this process has not registered them."""
+        return CATALOG | {name: Measure(**fields) for name, fields in self.added_measures.items()}
+
+    def cells_of(self, layout: str, seed_index: int = 0) -> pd.DataFrame | None:
+        """One seed's scores by cell, or None if they were not kept."""
+        frames = [self.cells[layout], *self.later_cells.get(layout, [])]
+        return frames[seed_index] if seed_index < len(frames) else None

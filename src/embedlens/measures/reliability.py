@@ -5,14 +5,17 @@ its smallest layout distances in rising order. A fixed sample of landmarks stand
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
-from embedlens.measures.estimates import mean, over_cells, without_interval
-from embedlens.measures.family import Result, UnavailableError, by_tiles, label_means
-from embedlens.measures.setting import Picture, Setting
+from embedlens.measures.catalog import Measure
+from embedlens.measures.estimates import without_interval
+from embedlens.measures.family import Measurement, UnavailableError, by_tiles, mean_over_cells
+from embedlens.measures.sides import LayoutSide, ReferenceSide
 from embedlens.neighbors.panels import all_distances, pack
 from embedlens.numerics.pca import pca
 from embedlens.numerics.space import Space
@@ -25,42 +28,52 @@ _FEWEST_CELLS = 8
 
 
 class Reliability:
-    measures = ("reliability",)
+    measures: ClassVar = {
+        "reliability": Measure(
+            "Reliability",
+            "global",
+            True,
+            "Whether the nearer half of the data lies around each cell in its true order, as scDEED asks.",
+            "It does not see a cell's closest neighbours.",
+        ),
+    }
 
-    def __init__(self, setting: Setting, pictures: list[Picture]) -> None:
-        if setting.n < _FEWEST_CELLS:
+    def __init__(self, reference: ReferenceSide, layouts: list[LayoutSide]) -> None:
+        if reference.n < _FEWEST_CELLS:
             raise UnavailableError(f"it needs at least {_FEWEST_CELLS} cells")
-        self._setting, rng = setting, setting.rng("reliability")
-        self._scorer = _Scorer(setting.space, setting.cells, rng)
-        setting.samples["landmarks"] = self._scorer.landmarks
-        self._bounds = _null_bounds(setting.space, rng)
+        self._reference, rng = reference, reference.rng("reliability")
+        landmarks = _draw_landmarks(reference.n, rng)
+        reference.samples["landmarks"] = landmarks
+        in_tie_order = landmarks[np.argsort(reference.tie_order.place_of[landmarks])]
+        self._scorer = _Scorer(reference.space, reference.cells.rows, in_tie_order)
+        self._bounds = _null_bounds(reference.space, rng)
         if self._bounds is None:
-            setting.notes.append("Cells get no reliability flag: its null needs at least 3 features.")
+            reference.notes.append("Cells get no reliability flag: its null needs at least 3 features.")
 
-    def score(self, picture: Picture) -> Iterator[Result]:
-        setting, values = self._setting, self._scorer.score(picture.space)
-        by_cell = {"reliability": values}
-        if self._bounds is not None:
-            codes = (values >= self._bounds[0]).astype(int) + (values > self._bounds[1])
-            by_cell["reliability_flag"] = pd.Categorical.from_codes(codes, FLAGS)
-        # All cells share the landmarks, so resampling cells would understate the error.
-        statistic, n_landmarks = mean(values), len(self._scorer.landmarks)
-        is_complete = n_landmarks == setting.n
-        yield Result(
-            "reliability",
-            None,
-            over_cells(statistic, setting.share) if is_complete else without_interval(statistic.value),
-            0.0,
-            len(values),
-            "nearer half of all cells" if is_complete else f"nearer half of {n_landmarks} landmarks",
-            by_cell=by_cell,
-            by_label=partial(label_means, setting, values),
+    def score(self, layout: LayoutSide) -> Iterator[Measurement]:
+        reference, values = self._reference, self._scorer.score(layout.space)
+        n_landmarks = len(self._scorer.landmarks)
+        is_complete = n_landmarks == reference.n
+        pairs = "nearer half of all cells" if is_complete else f"nearer half of {n_landmarks} landmarks"
+        result = mean_over_cells(
+            reference, reference.cells, "reliability", None, values, chance=0.0, pairs=pairs
         )
+        if self._bounds is not None:
+            codes = np.searchsorted(self._bounds, values)
+            result.by_cell["reliability_flag"] = pd.Categorical.from_codes(codes, FLAGS)
+        # All cells share the landmarks, so resampling cells would understate the error.
+        yield result if is_complete else replace(result, estimate=without_interval(result.estimate.value))
+
+
+def _draw_landmarks(n: int, rng: np.random.Generator) -> np.ndarray:
+    return np.sort(rng.choice(n, min(n, LANDMARKS), replace=False))
 
 
 class _Scorer:
-    def __init__(self, space: Space, cells: np.ndarray, rng: np.random.Generator) -> None:
-        self.landmarks = np.sort(rng.choice(len(space), min(len(space), LANDMARKS), replace=False))
+    """Scores some cells in any layout. Of two landmarks at one distance, the one listed first is nearer."""
+
+    def __init__(self, space: Space, cells: np.ndarray, landmarks: np.ndarray) -> None:
+        self.landmarks = landmarks
         self._cells, self._half = cells, len(self.landmarks) // 2
         self._own = np.full(len(space), len(self.landmarks))
         self._own[self.landmarks] = np.arange(len(self.landmarks))
@@ -81,7 +94,7 @@ class _Scorer:
         return by_tiles(on_tile, self._cells, *tables, width=LANDMARKS)
 
     def _nearer_half(self, squared: np.ndarray) -> np.ndarray:
-        # The landmark's number rides in the low bits, so a plain sort breaks ties by row.
+        # The landmark's number rides in the low bits, so a plain sort breaks ties.
         keys = squared.view(np.uint32).astype(np.uint64) << np.uint64(8) | np.arange(
             squared.shape[1], dtype=np.uint64
         )
@@ -105,5 +118,6 @@ def _null_bounds(space: Space, rng: np.random.Generator) -> np.ndarray | None:
     if rows.shape[1] < 3:
         return None
     null = Space.of(rng.permuted(rows / rows.std(axis=0), axis=0).astype(np.float32))
-    values = _Scorer(null, np.arange(len(null)), rng).score(Space.of(pca(null.exact, 2).scores))
+    scorer = _Scorer(null, np.arange(len(null)), _draw_landmarks(len(null), rng))
+    values = scorer.score(Space.of(pca(null.exact, 2).scores))
     return np.quantile(values, NULL_QUANTILES)
