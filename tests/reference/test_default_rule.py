@@ -126,8 +126,8 @@ def test_other_matrices_are_reduced_beyond_100_columns(columns, pcs, expected):
 
 
 def test_cytometry_gets_arcsinh(shared):
-    dataset = io.read(shared / "files/fcs/SG_2014-09-26_Duplicate_Names.fcs")
-    np.testing.assert_allclose(freeze(dataset).X, np.arcsinh(dataset.X / 150))
+    dataset = io.read(shared / "files/fcs/FCS_3.0_Fortessa_PBS_Specimen_001_A1_A01.fcs")
+    np.testing.assert_allclose(freeze(dataset).X, np.arcsinh(dataset.X / 150), rtol=1e-6)
     assert "cofactor 500" in freeze(dataset, ReferenceOptions(cofactor=500)).summary
 
 

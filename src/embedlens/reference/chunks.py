@@ -22,6 +22,7 @@ _SPARSE_CHUNK_CELLS, _DENSE_CHUNK_CELLS = 2**28, 2**25
 _TILE_ROWS = 1024
 _DASK_BATCH = 16  # chunks computed at once, which bounds the results that wait to be combined
 _SAMPLE_ROWS = 512
+_MOST_READS = 200  # for more scattered rows, it is quicker to read whole chunks
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,16 @@ class Chunks:
         if self.is_held:
             return self.matrix[rows]
         runs = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
-        return self._rows([(int(run[0]), int(run[-1]) + 1) for run in runs])
+        if len(runs) <= _MOST_READS:
+            return self._rows([(int(run[0]), int(run[-1]) + 1) for run in runs])
+        in_chunks = np.split(rows, np.searchsorted(rows, [start for start, _ in self.bounds[1:]]))
+        return stack(
+            [
+                self._rows([(int(some[0]), int(some[-1]) + 1)])[some - some[0]]
+                for some in in_chunks
+                if len(some)
+            ]
+        )
 
     def sample(self) -> Any:
         """Rows to judge the values by: four runs, which are cheap to read from disk."""

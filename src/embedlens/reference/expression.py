@@ -1,10 +1,9 @@
-"""The genes behind a reference: to colour cells by, and to say what differs between two groups."""
+"""The genes behind a reference: to colour cells by, and as evidence that the reference has not seen."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from functools import cached_property, reduce
-from operator import add
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,20 +14,22 @@ from embedlens.errors import InputError
 from embedlens.io.dataset import Dataset, is_numbering, some
 from embedlens.io.matrices import dense, stack
 from embedlens.numerics.pca import pca
-from embedlens.numerics.progress import silent
-from embedlens.reference.chunks import Chunks
-from embedlens.reference.features import (
-    EXPRESSION,
-    chosen_layer,
-    cofactor,
-    feature_names,
-    kind_of_values,
-    prepare,
-)
-from embedlens.reference.record import DEFAULT_OPTIONS, ReferenceOptions
+from embedlens.numerics.threads import use_threads
+from embedlens.reference.draft import Draft
+from embedlens.reference.integration import harmonised
+from embedlens.reference.options import DEFAULT_OPTIONS, ReferenceOptions
+from embedlens.reference.processing import processing_steps
+from embedlens.reference.quality import measure_quality
+from embedlens.reference.record import DEFAULT_PCS
+from embedlens.reference.reducing import LSI_COMPONENTS, without_depth
+from embedlens.reference.sources import Source, Sources
 from embedlens.reference.transform import Moments, Transform, cell_totals
+from embedlens.reference.values import COUNTED
 
 _CELL_TOTAL = 1e4  # the usual unit for showing expression
+_FEWEST_GENES = 100  # half of fewer would not tell the cells apart
+_RANKING_CELLS = 5000
+_EQUAL_DEPTH = 0.1  # the quantile of the depths that cells are thinned to
 _CELLS_COMPARED = 500  # of each group
 _TOP_GENES = 3
 _LEAST_EFFECT = 0.5  # difference of means, in pooled standard deviations
@@ -37,148 +38,125 @@ _LEAST_MITOCHONDRIAL_GAP = 0.02
 
 
 @dataclass(frozen=True)
-class _Source:
-    dataset: Dataset
-    chunks: Chunks
-    kind: str
-    transform: Transform
-    names: np.ndarray
-
-
-@dataclass(frozen=True)
-class Genes:
-    transform: Transform
-    variable: np.ndarray
-    variance: np.ndarray
-    depth: np.ndarray
-
-
-def _n_detected(rows: Any) -> np.ndarray:
-    return cell_totals(rows != 0)
-
-
-@dataclass(frozen=True)
 class Expression:
-    """Values on a logarithmic scale: counts as log1p per 10,000. Nothing is read until it is asked for."""
+    """Nothing is read until it is asked for. Without `has_genes`, only `of_genes` may be used.
+
+    `rows` are row numbers in any order, or None for every cell. For a matrix that is not in memory, each
+    call is a pass over it: take a sample once, with `of_cells`.
+    """
 
     dataset: Dataset
     options: ReferenceOptions = DEFAULT_OPTIONS
-    known: "Genes | None" = None
+    transform: Transform | None = None  # to the variable genes, if that is known already
+    known_depth: np.ndarray | None = None
+    follows_reference: bool = True  # False if the reference holds a correction that cannot be repeated
 
     @cached_property
     def has_genes(self) -> bool:
-        try:
-            source = self._measured
-        except InputError:
+        """Whether there are enough genes, peaks or antibodies to hold half of them out."""
+        if self._sources.expression is None or len(self.names) < _FEWEST_GENES:
             return False
-        return source.kind in EXPRESSION and len(source.names) >= 100
-
-    @property
-    def unit(self) -> str:
-        return "genes"
+        try:
+            return len(self.variable) >= _FEWEST_GENES
+        except InputError:  # a stored representation can be judged even if X holds NaN
+            return False
 
     @property
     def has_counts(self) -> bool:
-        return self.has_genes and self._measured.kind == "counts"
+        return self.has_genes and self._source.kind in COUNTED
+
+    @property
+    def unit(self) -> str:
+        """The word for the features: genes, peaks or antibodies."""
+        return self._source.unit
 
     @property
     def names(self) -> np.ndarray:
-        return self._measured.names
+        return self._source.names
 
     @property
     def variable(self) -> np.ndarray:
-        return self._genes.variable
+        """The column numbers of the variable genes, ascending."""
+        columns = self._to_variable.columns
+        return np.arange(len(self.names)) if columns is None else columns
 
-    @property
+    @cached_property
     def depth(self) -> np.ndarray:
-        return self._genes.depth
+        """Each cell's total count; without counts, its number of genes detected."""
+        if self.known_depth is not None:
+            return self.known_depth
+        quality = measure_quality(self._source)
+        return quality.get("depth", quality["n_genes"])
 
     def variable_rows(self, rows: np.ndarray | None = None) -> Any:
-        if self._measured.chunks.is_held:
-            return self._variable_rows if rows is None else self._variable_rows[rows]
-        return self._read(self._genes.transform, rows)
+        """CSR: the variable genes, normalised and logged as for the reference."""
+        if not self._source.chunks.is_held:
+            return self._read(self._to_variable, rows)
+        return self._held_variable_rows if rows is None else self._held_variable_rows[rows]
 
     def variable_counts(self, rows: np.ndarray | None = None) -> Any:
+        """CSR, or None without counts."""
         return self._read(Transform(columns=self.variable), rows) if self.has_counts else None
 
     def all_rows(self, rows: np.ndarray | None = None) -> Any:
-        return self._read(self._measured.transform, rows)
+        """CSR: every gene, as the natural log1p of counts per 10,000, or of the values as normalised."""
+        source = self._source
+        cell_total = _CELL_TOTAL if source.kind in COUNTED else None
+        values = self._read(Transform(cell_total, log1p=source.kind != "logged"), rows)
+        if source.log_base not in (None, np.e):
+            values.data *= np.log(source.log_base)
+        return values
 
     def split(self, deal: int = 0) -> tuple[np.ndarray, np.ndarray]:
-        ranked = np.argsort(-self._genes.variance, kind="stable")
-        pairs = ranked[: len(ranked) // 2 * 2].reshape(-1, 2)
+        """Two halves of the positions in `variable`, matched by rank of variance. Each deal gives others."""
+        pairs = self._by_variance[: len(self.variable) // 2 * 2].reshape(-1, 2)
         if deal:
             pairs = np.random.default_rng(deal).permuted(pairs, axis=1)
         return np.sort(pairs[:, 0]), np.sort(pairs[:, 1])
 
     def halves(
-        self, rows: np.ndarray | None = None, n_pcs: int = 50, deal: int = 0
-    ) -> tuple[np.ndarray, ...]:
+        self, rows: np.ndarray | None = None, n_pcs: int = DEFAULT_PCS, deal: int = 0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A reference of these cells from each half of the variable genes."""
         values = self.variable_rows(rows)
-        return tuple(pca(values[:, half], n_pcs).scores for half in self.split(deal))
+        first, second = (self._reduced(values[:, half], rows, n_pcs) for half in self.split(deal))
+        return first, second
 
-    def at_equal_depth(self, rows: np.ndarray | None = None, n_pcs: int = 50) -> np.ndarray | None:
-        if not self.has_counts:
+    def at_equal_depth(self, rows: np.ndarray | None = None, n_pcs: int = DEFAULT_PCS) -> np.ndarray | None:
+        """A reference of these cells after binomial thinning to one depth; None if that cannot be made."""
+        if not (self.has_counts and self.follows_reference):
             return None
         counts = self.variable_counts(rows)
         depth = np.maximum(self.depth if rows is None else self.depth[rows], 1)
-        target = np.quantile(depth, 0.1)
-        share = np.repeat(target / depth, np.diff(counts.indptr))
-        kept = np.random.default_rng(0).binomial(np.rint(counts.data).astype(int), np.minimum(share, 1))
-        counts.data = np.log1p(kept * np.maximum(share, 1)).astype(np.float32)
+        target = np.quantile(depth, _EQUAL_DEPTH)
+        kept_share = np.repeat(np.minimum(target / depth, 1), np.diff(counts.indptr))
+        counts.data = np.random.default_rng(0).binomial(np.rint(counts.data).astype(int), kept_share)
         counts.eliminate_zeros()
-        return pca(counts, n_pcs).scores
+        transform = self._to_variable
+        size_factors = transform.size_factors(counts) if transform.clr else np.maximum(target / depth, 1)
+        return self._reduced(transform.after_selection(counts, size_factors), rows, n_pcs)
 
     def of_cells(self, rows: np.ndarray) -> "Expression":
-        source = self._measured
-        dataset = replace(source.dataset, X=self._read(Transform(), rows), obs=source.dataset.obs.iloc[rows])
-        dataset = replace(dataset, layers={}, raw=None, obsm={}, obsp={})
-        known = replace(self._genes, depth=self.depth[rows])
-        return Expression(dataset, ReferenceOptions(preprocess=source.kind), known)
-
-    def _read(self, transform: Transform, rows: np.ndarray | None) -> Any:
-        chunks = self._measured.chunks
-        if rows is None:
-            values = stack(list(chunks.map(transform, "Genes")))
-        else:
-            distinct, order = np.unique(rows, return_inverse=True)
-            values = transform(chunks.take(distinct))[order]
-        return scipy.sparse.csr_array(values).astype(np.float32)
-
-    @cached_property
-    def _variable_rows(self) -> Any:
-        return self._read(self._genes.transform, None)
-
-    @cached_property
-    def _measured(self) -> _Source:
+        """Of these cells alone, in memory, with the same variable genes."""
         source = self._source
-        if source.kind != "counts" and self.options.layer is None and "counts" in self.dataset.layers:
-            return self._open("counts", DEFAULT_OPTIONS)
-        return source
-
-    @cached_property
-    def _genes(self) -> "Genes":
-        if self.known is not None:
-            return self.known
-        source = self._measured
-        features = prepare(source.dataset, ReferenceOptions(preprocess=source.kind), silent)
-        transform = features.transform
-        variable = np.arange(len(source.names)) if transform.columns is None else transform.columns
-        count = cell_totals if source.kind == "counts" else _n_detected
-        depth = np.concatenate(list(source.chunks.map(count, "Genes")))
-        variance = reduce(add, features.map(Moments.of)).variance
-        return Genes(transform, variable, variance, depth)
+        whole = source.dataset
+        part = Dataset(
+            self._read(Transform(), rows), whole.obs.iloc[rows], whole.var, whole.origin, uns=whole.uns
+        )
+        options = replace(self.options, preprocess=source.kind, layer=None, use_rep=None, neighbors_key=None)
+        return Expression(part, options, self._to_variable, self.depth[rows], self.follows_reference)
 
     def of_genes(self, names: Iterable[str]) -> pd.DataFrame:
-        """A row a cell and a column a gene. Symbols match in any letter case, and so do gene ids."""
+        """For colours: a column a gene, logged. Symbols match in any letter case, and so do gene ids."""
         names = list(names)
         if not names:
             return pd.DataFrame(index=self.dataset.obs.index)
-        source = self._source
+        source = self._sources.fullest
         found = np.array(list(dict.fromkeys(_find(source, name) for name in names)))
-        columns = np.sort(found)
-        chunks = source.chunks.map(replace(source.transform, columns=columns), "Genes")
-        values = np.concatenate([dense(chunk) for chunk in chunks])[:, np.searchsorted(columns, found)]
+        transform = replace(self._as_shown, columns=found)
+        if transform.cofactor is not None:
+            transform = replace(transform, cofactor=transform.cofactor[found])
+        values = np.concatenate([dense(chunk) for chunk in source.chunks.map(transform, "Genes")])
         return pd.DataFrame(values.astype(np.float32), self.dataset.obs.index, source.names[found])
 
     def describe(self, first: np.ndarray, second: np.ndarray) -> str:
@@ -186,42 +164,79 @@ class Expression:
         if self.dataset.X is None or is_numbering(self.dataset.var.index):
             return ""
         try:
-            source = self._source
+            source = self._sources.fullest
         except InputError:  # a stored representation can be judged even if X is too large to load
             return ""
         sides = [source.chunks.take(_thinned(rows)) for rows in (first, second)]
         with np.errstate(invalid="ignore"):  # likewise if X holds NaN
-            parts = _top_genes(source, sides)
+            parts = _top_genes(source, [self._as_shown(side) for side in sides])
         if source.kind == "counts":
             parts += _quality(source, sides)
         return "; ".join(parts)
 
     @cached_property
-    def _source(self) -> _Source:
-        """`raw` holds the unscaled values of all genes, where X has been scaled or cut down."""
-        source = self._open(self.options.layer, self.options)
-        raw = self.dataset.raw
-        if (
-            self.options.layer is None
-            and raw
-            and (source.kind == "scaled" or len(raw.var) > len(source.names))
-        ):
-            return self._open("raw", DEFAULT_OPTIONS)
-        return source
+    def _sources(self) -> Sources:
+        return Sources(self.dataset, self.options)
 
-    def _open(self, layer: str | None, options: ReferenceOptions) -> _Source:
-        dataset = chosen_layer(self.dataset, layer)
-        chunks = Chunks.of(dataset.X, dataset.name)
-        kind = kind_of_values(chunks, dataset, options)
-        transform = Transform(
-            cell_total=_CELL_TOTAL if kind == "counts" else None,
-            log1p=kind in ("counts", "normalised"),
-            cofactor=cofactor(dataset, options) if kind == "arcsinh" else None,
+    @property
+    def _source(self) -> Source:
+        assert self._sources.expression is not None, "ask has_genes first"
+        return self._sources.expression
+
+    @cached_property
+    def _to_variable(self) -> Transform:
+        return self.transform or _fitted(
+            self._source, ReferenceOptions(subset=self.options.subset, exclude=self.options.exclude)
         )
-        return _Source(dataset, chunks, kind, transform, feature_names(dataset))
+
+    @cached_property
+    def _as_shown(self) -> Transform:
+        source = self._sources.fullest
+        if source.kind == "arcsinh":
+            return _fitted(source, ReferenceOptions(cofactor=self.options.cofactor))
+        cell_total = _CELL_TOTAL if source.kind in ("counts", "tfidf") else None
+        return Transform(cell_total, clr=source.kind == "clr", log1p=source.kind in (*COUNTED, "normalised"))
+
+    @cached_property
+    def _held_variable_rows(self) -> Any:
+        return self._read(self._to_variable, None)
+
+    @cached_property
+    def _by_variance(self) -> np.ndarray:
+        n = self.dataset.n_cells
+        sample = self.variable_rows(np.arange(0, n, -(-n // _RANKING_CELLS)))
+        return np.argsort(-Moments.of(sample).variance, kind="stable")
+
+    def _read(self, transform: Transform, rows: np.ndarray | None) -> Any:
+        """A new matrix, which the caller may change."""
+        chunks = self._source.chunks
+        if rows is None:
+            values = stack(list(chunks.map(transform, "Genes")))
+        else:
+            distinct, order = np.unique(rows, return_inverse=True)
+            values = transform(chunks.take(distinct))
+            values = values if np.array_equal(distinct, rows) else values[order]
+        return scipy.sparse.csr_array(values).astype(np.float32)
+
+    def _reduced(self, values: Any, rows: np.ndarray | None, n_pcs: int) -> np.ndarray:
+        """The last steps of the reference, for other values of the same cells."""
+        chosen = slice(None) if rows is None else rows
+        with use_threads():
+            if self._source.kind == "tfidf":
+                scores = pca(values, min(n_pcs, LSI_COMPONENTS)).scores
+                scores = np.ascontiguousarray(scores[:, without_depth(scores, self.depth[chosen])])
+            else:
+                scores = pca(values, n_pcs).scores
+            if self.options.integrate is None:
+                return scores
+            return harmonised(scores, self.dataset.obs[self.options.batch].iloc[chosen])
 
 
-def _find(source: _Source, name: str) -> int:
+def _fitted(source: Source, options: ReferenceOptions) -> Transform:
+    return Draft.of(source.dataset).through(processing_steps(source, options)).require_features().transform
+
+
+def _find(source: Source, name: str) -> int:
     var = source.dataset.var
     spellings = [
         source.names,
@@ -242,8 +257,8 @@ def _thinned(rows: np.ndarray) -> np.ndarray:
     return rows[np.linspace(0, len(rows) - 1, min(len(rows), _CELLS_COMPARED)).astype(int)]
 
 
-def _top_genes(source: _Source, sides: list[Any]) -> list[str]:
-    first, second = (Moments.of(source.transform(rows)) for rows in sides)
+def _top_genes(source: Source, sides: list[Any]) -> list[str]:
+    first, second = (Moments.of(rows) for rows in sides)
     spread = np.sqrt((first.variance + second.variance) / 2)
     # The typical spread is added so that a gene seen in a handful of cells does not lead.
     floor = 0.1 * np.median(spread[spread > 0]) if (spread > 0).any() else 1
@@ -257,7 +272,7 @@ def _top_genes(source: _Source, sides: list[Any]) -> list[str]:
     return parts
 
 
-def _quality(source: _Source, sides: list[Any]) -> list[str]:
+def _quality(source: Source, sides: list[Any]) -> list[str]:
     totals = [cell_totals(rows) for rows in sides]
     medians = [float(np.median(side)) for side in totals]
     parts = []

@@ -1,4 +1,4 @@
-"""The frozen matrix that every method gets and is scored against, and the choices that lead to it."""
+"""The frozen matrix that every method gets and is scored against."""
 
 import hashlib
 from collections.abc import Iterable
@@ -8,56 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from embedlens.errors import InputError, check_choice, check_number
 from embedlens.numerics.pca import pca
 
-PREPROCESSING = ("auto", "counts", "normalised", "logged", "arcsinh", "none")
 DEFAULT_PCS = 50
-DEFAULT_GENES = 2000
 
 
-@dataclass(frozen=True)
-class ReferenceOptions:
-    """Each overrides one part of the default rule."""
-
-    preprocess: str = "auto"  # what the values are, and so what is still to be done to them
-    layer: str | None = None  # a layer, or "raw"
-    use_rep: str | None = None  # a key of obsm, or "X"
-    pcs: int | None = None  # 0 keeps every column
-    genes: int | None = None  # how many variable genes; 0 keeps all
-    scale: bool = False  # each feature to unit variance, clipped at 10
-    cofactor: float | None = None  # of arcsinh
-    metric: str | None = None  # None: the one stored with an AnnData's neighbours, else euclidean
-
-    def __post_init__(self) -> None:
-        if self.preprocess == "normalized":
-            object.__setattr__(self, "preprocess", "normalised")
-        check_choice("preprocessing", self.preprocess, PREPROCESSING)
-        if self.metric is not None:
-            from embedlens.numerics.space import METRICS  # loads numba
-
-            check_choice("metric", self.metric, METRICS)
-        for name in ("pcs", "genes"):
-            if getattr(self, name) is not None:
-                check_number(name, getattr(self, name), 0, whole=True)
-        if self.cofactor is not None:
-            check_number("The cofactor", self.cofactor, 1e-12)
-        if self.use_rep not in (None, "X") and (
-            self.layer or self.genes or self.preprocess not in ("auto", "none")
-        ):
-            raise InputError(
-                f"--use-rep {self.use_rep} is already processed, so --layer, --genes and --preprocess "
-                "do not apply. Leave out one or the other."
-            )
-
-    @property
-    def asks_for_matrix(self) -> bool:
-        """Whether a stored representation would ignore something that was asked for."""
-        given = (self.layer, self.genes, self.cofactor)
-        return self.preprocess != "auto" or self.scale or any(value is not None for value in given)
-
-
-DEFAULT_OPTIONS = ReferenceOptions()
+def counted(n: int, noun: str) -> str:
+    """
+    >>> counted(1, "PC"), counted(2700, "cell")
+    ('1 PC', '2,700 cells')
+    """
+    return f"1 {noun}" if n == 1 else f"{n:,} {noun}s"
 
 
 @dataclass(frozen=True)
@@ -79,6 +40,14 @@ class Axes:
 
 
 @dataclass(frozen=True)
+class Uncorrected:
+    """The same cells as the reference, before integration."""
+
+    X: np.ndarray
+    name: str
+
+
+@dataclass(frozen=True)
 class Reference:
     X: np.ndarray  # cells × dimensions, read-only
     ids: np.ndarray
@@ -95,18 +64,27 @@ class Reference:
 
     @classmethod
     def build(
-        cls, X: np.ndarray, ids: np.ndarray, metric: str, steps: Iterable[str], **rest: Any
+        cls,
+        X: np.ndarray,
+        ids: np.ndarray,
+        metric: str,
+        steps: Iterable[str],
+        graph: Iterable[np.ndarray] = (),
+        **rest: Any,
     ) -> "Reference":
-        """Takes X for its own, and fingerprints it."""
+        """Takes X for its own and fingerprints it, with the arrays of a `graph` that stands in for it."""
         digest = hashlib.sha256(f"{X.shape} {X.dtype} {metric} ".encode())
         digest.update("\n".join(map(str, ids.tolist())).encode(errors="replace"))
-        digest.update(np.ascontiguousarray(X).reshape(-1).data)
+        for array in (X, *graph):
+            digest.update(np.ascontiguousarray(array).reshape(-1).data)
         return cls(X, ids, metric, digest.hexdigest()[:16], tuple(steps), **rest)
 
     @property
     def summary(self) -> str:
         n, dimensions = self.X.shape
-        size = f"{n:,} cells" + f" × {dimensions:,} dimension{'s' * (dimensions > 1)}" * bool(dimensions)
+        size = f"{n:,} cells"
+        if dimensions:
+            size += f" × {counted(dimensions, 'dimension')}"
         return f"{size}, {self.metric}: {' → '.join(self.steps)}"
 
     def leading_axes(self) -> Axes:

@@ -1,134 +1,144 @@
-"""The representation that an AnnData's own analysis used."""
+"""The one reader of a stored analysis: which matrix, metric and graph scanpy or Seurat used.
 
-from dataclasses import dataclass, replace
+Seurat's command log reaches this module in scanpy's slots.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from embedlens.errors import InputError, check_choice
-from embedlens.io.dataset import Dataset, axis, some
-from embedlens.io.matrices import in_memory, take_columns
-from embedlens.reference.features import feature_names
-from embedlens.reference.record import Components, ReferenceOptions
+from embedlens.errors import InputError
+from embedlens.io.dataset import Dataset
+from embedlens.io.matrices import in_memory
+from embedlens.reference.record import Components
+from embedlens.reference.representations import Representation, layout_keys, representation_name, stored_pcas
+from embedlens.reference.sources import feature_names
+from embedlens.reference.stored_graph import Agreement, StoredGraph
 
-_PCA = "X_pca"
-_SCANPY_PCS = 50  # scanpy searches X itself if it has no more columns
+__all__ = ["Analysis", "layout_keys", "read_analysis", "scanpys_choice", "stored_components"]
+
+SCANPY_PCS = 50  # scanpy searches X itself if it has no more columns
 _METRIC_ALIASES = {"l2": "euclidean", "sqeuclidean": "euclidean", "angular": "cosine"}
 
 
 @dataclass(frozen=True)
-class Stored:
-    key: str  # of obsm, or "X"
-    n_columns: int
-    why: str
+class Analysis:
+    representation: Representation | None  # None if nothing is stored or asked for; it may have been deleted
+    metric: Any = "euclidean"
+    metric_params: Mapping[str, Any] = field(default_factory=dict)
+    graph: StoredGraph | None = None  # the one that was built with this representation and metric
+
+    @property
+    def plain_metric(self) -> Any:
+        """Under the name of the metric that gives the same neighbours."""
+        return _METRIC_ALIASES.get(self.metric, self.metric)
+
+    def has_matrix(self, dataset: Dataset) -> bool:
+        return self.representation is not None and self.representation.is_in(dataset)
+
+    def agreement(self, dataset: Dataset) -> Agreement:
+        """How well the graph fits the representation, where that is quick to measure."""
+        representation = self.representation
+        if self.graph is None or representation is None or not self.has_matrix(dataset):
+            return Agreement()
+        if representation.slot != "obsm" and representation.width(dataset) > SCANPY_PCS:
+            return Agreement()
+        return self.graph.agreement(representation.load(dataset), self.plain_metric)
+
+    def correction_in_graph(self, dataset: Dataset) -> str | None:
+        """What to call the graph, if searching the representation again would not give it back."""
+        if self.graph is None:
+            return None
+        if self.graph.integration is not None:
+            return f"the stored {self.graph.integration} graph"
+        return "the stored graph" if self.agreement(dataset).is_another_graph else None
 
 
-def stored_representation(dataset: Dataset, options: ReferenceOptions) -> Stored | None:
-    """The one asked for, else the one behind the stored neighbours, else the stored PCA; or None."""
-    if options.use_rep == "X" or (options.use_rep is None and options.asks_for_matrix):
-        return None
-    if options.use_rep is not None:
-        key = dataset.obsm_key(options.use_rep) or options.use_rep
-        check_choice("representation", key, [*dataset.obsm, "X"])
-        return _first_columns(dataset, key, options.pcs, "")
-    return _as_analysed(dataset, options) if dataset.origin == "anndata" else None
+def read_analysis(
+    dataset: Dataset,
+    use_rep: Any = None,
+    n_columns: int | None = None,
+    metric: Any = None,
+    neighbors_key: str | None = None,
+) -> Analysis:
+    """The analysis behind the stored neighbours, or else the stored PCA, changed as the arguments ask.
 
-
-def _as_analysed(dataset: Dataset, options: ReferenceOptions) -> Stored | None:
-    """Follows scanpy's own choice of a representation."""
-    params = _neighbor_params(dataset)
-    if (layer := params.get("layer")) is not None:
+    `n_columns=0` is every column. The result keeps the graph only if nothing was changed.
+    """
+    graph = StoredGraph.find(dataset, neighbors_key)
+    if graph is not None:
+        stored = _behind(graph, dataset)
+    else:
+        stored = Analysis(next(iter(stored_pcas(dataset)), None) if dataset.origin == "anndata" else None)
+    asked = stored
+    if (name := representation_name(use_rep)) is not None:
+        representation = Representation.asked_for(name, dataset)
+        if stored.representation is None or stored.representation.name != representation.name:
+            asked = Analysis(representation)
+    if n_columns is not None and asked.representation is not None and asked.has_matrix(dataset):
+        asked = replace(asked, representation=asked.representation.first(n_columns, dataset))
+    if metric is not None and metric not in (asked.metric, asked.plain_metric):
+        asked = replace(asked, metric=metric, metric_params={})
+    if (asked.representation, asked.metric) == (stored.representation, stored.metric):
+        return stored
+    if neighbors_key is not None:
         raise InputError(
-            f"The stored neighbours of {dataset.name} came from layers[{layer!r}]. To take it as the "
-            "reference, give it to --layer, with --preprocess none --pcs 0. Or choose one with --use-rep."
+            f"The graph in uns[{neighbors_key!r}] was not built with this representation, number of PCs and "
+            "metric. Give either neighbors_key or those."
         )
-    key, n_pcs = params.get("use_rep"), params.get("n_pcs")
-    is_narrow = dataset.X is not None and len(dataset.var) <= _SCANPY_PCS
-    if params and (key == "X" or (key is None and (n_pcs == 0 or is_narrow))):
-        return (
-            Stored("X", len(dataset.var), ", which the stored neighbours used")
-            if options.pcs is None
-            else None
-        )
-    if key is not None and key not in dataset.obsm:
-        raise InputError(
-            f"The stored neighbours of {dataset.name} came from obsm[{key!r}], which is gone. "
-            f"Choose the reference with --use-rep: {some([*dataset.obsm, 'X'], 20)}."
-        )
-    key = key or next((name for name in (_PCA, "PCA", "pca") if name in dataset.obsm), _PCA)  # as R names it
-    if key not in dataset.obsm:
-        return None
-    if key == _PCA and (options.pcs or 0) > dataset.obsm[key].shape[1] and dataset.X is not None:
-        return None  # more components than were stored: compute them
-    count = n_pcs if options.pcs is None else options.pcs
-    return _first_columns(dataset, key, count, ", which the stored neighbours used" * bool(params))
+    return replace(asked, graph=None)
 
 
-def _first_columns(dataset: Dataset, key: str, count: int | None, why: str) -> Stored:
-    shape = np.shape(dataset.obsm[key])
-    if len(shape) != 2 or shape[0] != dataset.n_cells:
-        raise InputError(f"obsm[{key!r}] is not a matrix of the cells: its shape is {shape}.")
-    return Stored(key, min(int(count or shape[1]), shape[1]), why)
+def scanpys_choice(dataset: Dataset, use_rep: Any, n_pcs: int | None) -> Representation | None:
+    """The matrix that `sc.pp.neighbors` takes for these arguments. None for a PCA that is not there."""
+    name = representation_name(use_rep)
+    is_narrow = dataset.X is not None and 0 < len(dataset.var) <= SCANPY_PCS
+    if name is None and (n_pcs == 0 or is_narrow):
+        name = "X"
+    found = next(iter(stored_pcas(dataset)), None) if name is None else Representation.named(name, dataset)
+    if found is None or found.slot != "obsm" or not found.is_in(dataset):
+        return found
+    return found.first(n_pcs, dataset)
 
 
-def _neighbor_params(dataset: Dataset) -> dict[str, Any]:
-    """Older files hold each value as an array of one."""
-    params = dataset.uns.get("neighbors", {}).get("params", {})
-    return {key: np.asarray(value).item() for key, value in params.items() if np.size(value) == 1}
-
-
-def stored_metric(dataset: Dataset) -> str:
-    from embedlens.numerics.space import METRICS  # loads numba
-
-    metric = _neighbor_params(dataset).get("metric") or "euclidean"
-    metric = _METRIC_ALIASES.get(metric, metric)
-    if metric not in METRICS:
-        raise InputError(
-            f"The stored neighbours of {dataset.name} used the metric {metric!r}. "
-            f"Choose one with --metric: {', '.join(METRICS)}."
-        )
-    return metric
-
-
-def as_dataset(stored: Stored, dataset: Dataset) -> Dataset:
-    """The representation as a bare matrix of the same cells."""
-    if stored.key == "X":
-        return replace(dataset, origin="array")
-    matrix = dataset.obsm[stored.key]
-    if isinstance(matrix, pd.DataFrame):
-        matrix = matrix.to_numpy()
-    if stored.n_columns < matrix.shape[1]:
-        matrix = take_columns(matrix, np.arange(stored.n_columns))
-    var = axis(f"{stored.key} {number + 1}" for number in range(stored.n_columns))
-    return Dataset(matrix, dataset.obs, var, "array", f"obsm[{stored.key!r}]")
-
-
-def describe(stored: Stored, dataset: Dataset) -> str:
-    if stored.key == "X":
-        return f"X as stored{stored.why}"
-    is_part = stored.n_columns < dataset.obsm[stored.key].shape[1]
-    return f"the first {stored.n_columns} columns of " * is_part + f"the stored {stored.key}{stored.why}"
-
-
-def other_representations(dataset: Dataset, used: str | None) -> tuple[str, ...]:
-    wide = [key for key, value in dataset.obsm.items() if getattr(value, "shape", (0,))[1:] > (3,)]
-    others = [key for key in wide if key != used]
-    if used not in (None, "X") and dataset.X is not None:
-        others.append("X")
-    return (f"The data also holds {some(others, 10)}; --use-rep picks one.",) * bool(others)
-
-
-def stored_components(stored: Stored, dataset: Dataset) -> tuple[Components, np.ndarray] | None:
-    """scanpy's loadings and variances, with the names of the genes that it used."""
-    summary = dataset.uns.get("pca", {})
-    if stored.key != _PCA or "PCs" not in dataset.varm or not {"variance", "variance_ratio"} <= set(summary):
-        return None
-    loadings = np.asarray(in_memory(dataset.varm["PCs"]))[:, : stored.n_columns]
-    variance, ratio = (
-        np.asarray(summary[key], float)[: stored.n_columns] for key in ("variance", "variance_ratio")
+def _behind(graph: StoredGraph, dataset: Dataset) -> Analysis:
+    params = graph.params
+    use_rep, n_pcs = params.get("use_rep"), params.get("n_pcs")
+    if params.get("layer") is not None:
+        use_rep = f"layers.{params['layer']}"
+    if graph.integration == "WNN":  # of several representations
+        return Analysis(None, graph=graph)
+    representation = scanpys_choice(dataset, use_rep, n_pcs)
+    if representation is not None and "dims" in params:
+        representation = replace(representation, columns=tuple(np.ravel(params["dims"]).astype(int).tolist()))
+    analysis = Analysis(
+        representation, params.get("metric") or "euclidean", params.get("metric_kwds") or {}, graph
     )
-    if not loadings.shape[1] == len(variance) == stored.n_columns or not ratio[0] > 0:
+    if use_rep is None and representation is not None and representation.is_pca:
+        # Versions of scanpy prefer different keys, so where there are several the graph decides.
+        rivals = [replace(analysis, representation=pca.first(n_pcs, dataset)) for pca in stored_pcas(dataset)]
+        if len(rivals) > 1:
+            return max(rivals, key=lambda rival: rival.agreement(dataset).recall)
+    return analysis
+
+
+def stored_components(
+    representation: Representation, dataset: Dataset
+) -> tuple[Components, np.ndarray] | None:
+    """scanpy's loadings and variances, with the names of the genes that it used."""
+    # With `key_added`, scanpy uses that one key in obsm, varm and uns.
+    key = representation.key
+    summary = dataset.uns.get("pca" if key == "X_pca" else key)
+    loadings = dataset.varm.get("PCs" if key == "X_pca" else key)
+    if loadings is None or not isinstance(summary, Mapping) or {"variance", "variance_ratio"} - set(summary):
         return None
-    used = np.flatnonzero(np.nan_to_num(loadings).any(axis=1))
-    return Components(loadings[used], variance, float(variance[0] / ratio[0])), feature_names(dataset)[used]
+    loadings, variance = np.asarray(in_memory(loadings)), np.asarray(summary["variance"], float)
+    columns = list(representation.columns or range(representation.width(dataset)))
+    first_share = float(summary["variance_ratio"][0])
+    if max(columns) >= min(loadings.shape[1], len(variance)) or not first_share > 0:
+        return None
+    used = np.flatnonzero(np.nan_to_num(loadings[:, columns]).any(axis=1))
+    components = Components(loadings[used][:, columns], variance[columns], float(variance[0] / first_share))
+    return components, feature_names(dataset)[used]

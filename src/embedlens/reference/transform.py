@@ -1,7 +1,7 @@
 """The functions that run on each chunk. They depend on nothing but their arguments, so any process can."""
 
 import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 from operator import add
 from typing import Any
@@ -12,6 +12,7 @@ import scipy.sparse
 
 from embedlens.io.matrices import stack, stored_values
 from embedlens.reference.chunks import over_tiles
+from embedlens.reference.values import COUNTED
 
 CLIP = 10  # standard deviations, as in Seurat and scanpy's tutorials
 _MEAN_BINS = 20
@@ -22,9 +23,11 @@ class Transform:
     """From the values as stored to the matrix before PCA, in the order of the fields."""
 
     cell_total: float | None = None  # each cell's counts are scaled to sum to it
+    clr: bool = False  # or else divided by their geometric mean, as in Seurat's centred log ratio
     columns: np.ndarray | None = None
     log1p: bool = False
-    cofactor: float | None = None  # of arcsinh
+    cofactor: np.ndarray | None = None  # of arcsinh, for each column
+    weights: np.ndarray | None = None  # of each column
     mean: np.ndarray | None = None  # with `deviation`, for scaling
     deviation: np.ndarray | None = None
 
@@ -32,26 +35,37 @@ class Transform:
         is_identity = all(value is None or value is False for value in vars(self).values())
         return chunk if is_identity else stack(over_tiles(self._apply, chunk))
 
+    def size_factors(self, rows: Any) -> np.ndarray | None:
+        """What each cell's values are multiplied by. It takes every column to tell."""
+        if self.clr:
+            logged = with_values(rows, np.log1p(stored_values(rows), dtype=np.float64))
+            return np.exp(-cell_totals(logged) / rows.shape[1])
+        return None if self.cell_total is None else self.cell_total * reciprocal(cell_totals(rows))
+
     def _apply(self, rows: Any) -> Any:
-        totals = None if self.cell_total is None else cell_totals(rows)
-        rows = rows if self.columns is None else rows[:, self.columns]
+        factors = self.size_factors(rows)
+        return self.after_selection(rows if self.columns is None else rows[:, self.columns], factors)
+
+    def after_selection(self, rows: Any, size_factors: np.ndarray | None) -> Any:
+        """The transform of rows that hold only the chosen columns."""
         if self.log1p:
             rows = scipy.sparse.csr_array(rows.astype(np.float32, copy=False))
         is_sparse = scipy.sparse.issparse(rows)
+        columns = rows.indices if is_sparse else slice(None)
         values = stored_values(rows).astype(np.result_type(rows.dtype, np.float32))
-        if totals is not None:
-            values *= np.repeat(self.cell_total * _reciprocal(totals), np.diff(rows.indptr)).astype(
-                np.float32
-            )
+        if size_factors is not None:
+            values *= np.repeat(size_factors.astype(np.float32), np.diff(rows.indptr))
         if self.log1p:
             np.log1p(values, out=values)
         if self.cofactor is not None:
-            values = np.arcsinh(values / self.cofactor)
+            values = np.arcsinh(values / self.cofactor.astype(values.dtype)[columns])
+        if self.weights is not None:
+            values *= self.weights[columns]
         if self.mean is not None:
-            values = self._scaled(values, rows.indices if is_sparse else slice(None)).astype(values.dtype)
+            values = self._scaled(values, columns).astype(values.dtype)
             if is_sparse:  # shifting a column changes no distance along it, and keeps its zeros
-                values -= self.scaled_zero[rows.indices]
-        return _with_values(rows, values)
+                values -= self.scaled_zero[columns]
+        return with_values(rows, values)
 
     def _scaled(self, values: Any, columns: Any) -> np.ndarray:
         assert self.mean is not None and self.deviation is not None  # noqa: PT018
@@ -61,10 +75,6 @@ class Transform:
     def scaled_zero(self) -> np.ndarray:
         """What scaling makes of a zero in each column. Sparse chunks come out with it subtracted."""
         return self._scaled(0, slice(None))
-
-    def scaling(self, moments: "Moments") -> "Transform":
-        deviation = np.sqrt(moments.variance)
-        return replace(self, mean=moments.mean, deviation=np.where(deviation > 0, deviation, 1))
 
 
 @dataclass(frozen=True)
@@ -109,8 +119,9 @@ class Survey:
     n_faults: int  # NaN and infinite values
     first_fault: tuple[int, int] | None
     lowest: float
+    highest: float
     totals: list[np.ndarray]  # of each cell
-    moments: Moments | None  # of the linear values, counts being divided by their cell's total
+    moments: Moments | None  # of the linear values, genes' counts being divided by their cell's total
 
     def __add__(self, other: "Survey") -> "Survey":
         later = other.first_fault and (self.n_rows + other.first_fault[0], other.first_fault[1])
@@ -119,25 +130,26 @@ class Survey:
             self.n_faults + other.n_faults,
             self.first_fault or later,
             min(self.lowest, other.lowest),
+            max(self.highest, other.highest),
             self.totals + other.totals,
             self.moments and other.moments and self.moments + other.moments,
         )
 
 
-def survey(chunk: Any, kind: str, with_moments: bool, log_base: float) -> Survey:
+def survey(chunk: Any, kind: str, with_moments: bool, log_base: float | None) -> Survey:
     def survey_tile(rows: Any) -> Survey:
         values = stored_values(rows)
         lowest, highest = float(values.min(initial=0)), float(values.max(initial=0))
         if not np.isfinite(lowest) or not np.isfinite(highest):
-            faults = np.column_stack(_with_values(rows, ~np.isfinite(values)).nonzero())
-            return Survey(rows.shape[0], len(faults), tuple(faults[0]), 0, [], None)
-        totals = [cell_totals(rows)] if kind == "counts" else []
+            faults = np.column_stack(with_values(rows, ~np.isfinite(values)).nonzero())
+            return Survey(rows.shape[0], len(faults), tuple(faults[0]), 0, 0, [], None)
+        totals = [cell_totals(rows)] if kind in COUNTED else []
         moments = None
         if with_moments:
-            if kind == "logged":
-                rows = _with_values(rows, np.expm1(np.minimum(values * np.log(log_base), 300)))
-            moments = Moments.of(rows, _reciprocal(totals[0]) if totals else None)
-        return Survey(rows.shape[0], 0, None, lowest, totals, moments)
+            moments = Moments.of(
+                unlogged(rows, log_base), reciprocal(totals[0]) if kind == "counts" else None
+            )
+        return Survey(rows.shape[0], 0, None, lowest, highest, totals, moments)
 
     return reduce(add, over_tiles(survey_tile, chunk))
 
@@ -167,12 +179,20 @@ def cell_totals(rows: Any) -> np.ndarray:
     return totals
 
 
-def _reciprocal(totals: np.ndarray) -> np.ndarray:
+def unlogged(rows: Any, log_base: float | None) -> Any:
+    """The inverse of log1p. Without a base, the rows are not logged."""
+    if log_base is None:
+        return rows
+    return with_values(rows, np.expm1(np.minimum(stored_values(rows) * np.log(log_base), 300)))
+
+
+def reciprocal(totals: np.ndarray) -> np.ndarray:
     """A cell with no counts stays zero."""
     return np.divide(1, totals, out=np.zeros(len(totals)), where=totals > 0)
 
 
-def _with_values(rows: Any, values: np.ndarray) -> Any:
+def with_values(rows: Any, values: np.ndarray) -> Any:
+    """The same rows with other stored values."""
     if not scipy.sparse.issparse(rows):
         return values
     changed = copy.copy(rows)  # shares the indices
@@ -181,4 +201,4 @@ def _with_values(rows: Any, values: np.ndarray) -> Any:
 
 
 def _column_sums(rows: Any, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return _with_values(rows, values).T @ weights
+    return with_values(rows, values).T @ weights

@@ -8,12 +8,16 @@ import scipy.sparse
 from embedlens.io.dataset import Dataset
 from embedlens.io.evidence import WIDE, are_whole, look_like_cells, look_like_counts, look_like_genes
 
+EXPRESSION = ("counts", "normalised", "logged")  # of genes, at some stage of the usual steps
+COUNTED = ("counts", "clr", "tfidf")  # counts of genes, antibodies and peaks, named for the step they get
+
+_KIND_OF_COUNTED_FEATURES = {"Antibody Capture": "clr", "Peaks": "tfidf"}
 _LARGEST_LOG = 25  # log2 of a million is 20
 _ROWS_JUDGED = 100
 
 
 def recognise(sample: Any, dataset: Dataset) -> str:
-    """One of counts, normalised, logged, scaled, arcsinh and none, from a sample of the rows."""
+    """One of EXPRESSION, COUNTED, scaled, arcsinh and none, from a sample of the rows."""
     if dataset.origin == "array":
         return "none"
     if dataset.origin.endswith("cytometry"):
@@ -29,6 +33,9 @@ def recognise(sample: Any, dataset: Dataset) -> str:
             "scaled" if rows.shape[1] > WIDE and (has_genes or "highly_variable" in dataset.var) else "none"
         )
     if are_whole(rows.data):
+        feature_type = dataset.var["feature_types"].iloc[0] if "feature_types" in dataset.var else None
+        if feature_type in _KIND_OF_COUNTED_FEATURES:
+            return _KIND_OF_COUNTED_FEATURES[feature_type]
         return "counts" if _are_counts(rows, dataset, has_genes) else "none"
     return _kind_of_fractions(rows, dataset, has_genes)
 

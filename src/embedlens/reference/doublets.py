@@ -1,0 +1,63 @@
+"""A doublet score by Scrublet's idea (Wolock et al., 2019): how many simulated doublets lie near a cell.
+
+The cost is linear in the cells, because a sample of them stands for the singlets and fits the components.
+"""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from embedlens.io.matrices import stack
+from embedlens.numerics.pca import PCA, pca
+from embedlens.reference.sources import Source
+from embedlens.reference.transform import Moments, Transform, cell_totals, reciprocal, variable_genes
+
+FEWEST_CELLS = 100
+_MOST_SINGLETS = 4000
+_GENES, _PCS = 1000, 30
+_SIMULATED_PER_SINGLET = 2
+_EXPECTED_RATE = 0.05  # Scrublet's prior in scanpy; it changes the scale of the score, not the order
+
+
+def doublet_scores(source: Source, others: Any = None) -> np.ndarray:
+    """From 0 to 1 for each cell. `others` holds the counts of more cells that may be their partners."""
+    from embedlens.neighbors import index_of  # loads numba
+
+    singlets = scipy.sparse.csr_array(source.chunks.take(sample_of_rows(source.chunks.shape[0])))
+    if others is not None:
+        singlets = stack([singlets, others[cell_totals(others) >= cell_totals(singlets).min()]])
+    totals = cell_totals(singlets)
+    transform = _fitted_transform(singlets, totals)
+    counts = singlets[:, transform.columns].astype(np.float32)
+    cell_total = transform.cell_total or 1.0
+    components = pca(transform.after_selection(counts, cell_total * reciprocal(totals)), _PCS)
+
+    first, second = np.random.default_rng(0).integers(
+        len(totals), size=(2, _SIMULATED_PER_SINGLET * len(totals))
+    )
+    size_factors = cell_total * reciprocal(totals[first] + totals[second])
+    simulated = components.transform(transform.after_selection(counts[first] + counts[second], size_factors))
+
+    cells = np.concatenate(list(source.chunks.map(partial(_project, transform, components), "Doublets")))
+    k = round(0.5 * np.sqrt(len(totals)) * (1 + _SIMULATED_PER_SINGLET))
+    # The nearest is left out: for a cell of the sample, it is the cell itself.
+    nearest = index_of(np.vstack([components.scores, simulated])).query(cells, k + 1).indices[:, 1:]
+    share = (np.count_nonzero(nearest >= len(totals), axis=1) + 1) / (k + 2)
+    odds = share / (1 - share) / _SIMULATED_PER_SINGLET * _EXPECTED_RATE / (1 - _EXPECTED_RATE)
+    return odds / (1 + odds)
+
+
+def sample_of_rows(n: int, count: int = _MOST_SINGLETS) -> np.ndarray:
+    return np.sort(np.random.default_rng(0).permutation(n)[:count])
+
+
+def _fitted_transform(counts: Any, totals: np.ndarray) -> Transform:
+    cell_total = float(np.median(totals[totals > 0]))
+    moments = Moments.of(counts, cell_total * reciprocal(totals))
+    return Transform(cell_total, columns=variable_genes(moments.mean, moments.variance, _GENES), log1p=True)
+
+
+def _project(transform: Transform, components: PCA, chunk: Any) -> np.ndarray:
+    return components.transform(transform(chunk))
