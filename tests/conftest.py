@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -23,3 +24,11 @@ def shared():
         stop = pytest.fail if os.environ.get("EMBEDLENS_REQUIRE_DATA") else pytest.skip
         stop("EMBEDLENS_DATA does not name the folder of public data")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def blobs():
+    """(150 × 8 values, labels) of three separate groups."""
+    X = np.random.default_rng(0).normal(size=(150, 8)) + np.repeat(np.eye(3, 8) * 10, 50, axis=0)
+    X.flags.writeable = False
+    return X, np.repeat(["a", "b", "c"], 50)

@@ -6,7 +6,7 @@ from typing import Any
 __version__ = "0.2.0"
 
 # Public names load on first use, so that `import embedlens` and `--help` import nothing heavy.
-_MODULES = ("datasets", "engine", "measures", "pl", "recipes", "studies", "tl")
+_MODULES = ("datasets", "engine", "io", "measures", "pl", "recipes", "reference", "studies", "tl")
 _HOMES = {
     "errors": ("InputError",),
     "reference": ("Reference",),

@@ -1,3 +1,5 @@
+import dataclasses
+import inspect
 import re
 from pathlib import Path
 
@@ -5,10 +7,10 @@ import anndata
 import numpy as np
 import pandas as pd
 import pytest
+from typer.main import get_command
 
 import embedlens as el
-from embedlens.cli.options import GROUPS
-from embedlens.comparison import options
+from embedlens.cli.app import app
 from embedlens.comparison.result import FILES
 
 QUICK = ("--methods", "pca,umap", "--seeds", "1")
@@ -72,9 +74,15 @@ def test_options_reach_the_library(embedlens, table):
     assert "fingerprint" in embedlens("replay", "out", status=1).stdout
 
 
-def test_every_option_of_the_library_has_a_flag():
-    flags = {option.name for group in GROUPS.values() for option in group}
-    assert {*options.READING, *options.REFERENCE, *options.SCORING} <= flags
+def test_every_option_of_the_library_has_a_flag_a_type_and_help():
+    flags = {parameter.name for parameter in get_command(app).commands["compare"].params}
+    keywords = inspect.signature(el.compare).parameters
+    assert set(keywords) - flags == {"stored_layouts", "resume", "progress"}
+    for stage in (el.reference.ReferenceOptions, el.measures.ScoringOptions):
+        assert {field.name for field in dataclasses.fields(stage)} <= set(keywords)
+    for function in (el.compare, el.score, el.studies.sweep):
+        assert inspect.signature(function).parameters["pcs"].annotation == int | None
+        assert "pcs: Principal components" in function.__doc__
 
 
 def test_users_text_is_shown_and_not_obeyed(embedlens, table):

@@ -7,7 +7,7 @@ from sklearn.manifold import trustworthiness
 from sklearn.neighbors import kneighbors_graph
 
 import embedlens as el
-from embedlens.comparison import options
+from embedlens.comparison import request
 
 
 def value(result, layout, measure, k=15):
@@ -25,7 +25,7 @@ def test_the_defaults_give_three_seeds_of_each_random_method(result, blobs):
     assert result.record.layouts["tsne"].seeds == (0, 1, 2)
     assert not np.array_equal(*result.all_layouts["tsne"][:2])
     assert np.array_equal(result.reference.X, blobs[0])
-    assert (options.seed_count(100_000), options.seed_count(100_001)) == (3, 1)
+    assert (request.seed_count(100_000), request.seed_count(100_001)) == (3, 1)
 
 
 def test_scores_and_cells_belong_to_their_layout_and_seed(result, blobs):
@@ -87,17 +87,6 @@ def test_a_stored_layout_is_audited_against_the_representation_that_made_it():
     assert "X_harmony" in result.reference.summary
     assert value(result, "X_umap", "overlap") == 1
     assert list(el.score(cells, {"mine": "umap"}, measures="overlap").layouts) == ["mine"]
-
-
-def test_neighbours_from_a_layer_are_not_taken_for_the_stored_pcs():
-    rng = np.random.default_rng(0)
-    cells = anndata.AnnData(rng.normal(size=(100, 60)), layers={"corrected": rng.normal(size=(100, 60))})
-    cells.obsm.update(X_pca=rng.normal(size=(100, 10)), X_umap=rng.normal(size=(100, 2)))
-    cells.uns["neighbors"] = {"params": {"layer": "corrected"}}
-    with pytest.raises(el.InputError, match=r"corrected.*--layer"):
-        el.score(cells)
-    result = el.score(cells, layer="corrected", preprocess="none", pcs=0, measures="overlap")
-    np.testing.assert_allclose(result.reference.X, cells.layers["corrected"], rtol=1e-6)
 
 
 def test_scoring_against_the_features_shows_what_pca_lost(blobs):

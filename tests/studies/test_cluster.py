@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import embedlens as el
-from embedlens.studies import workers
+from embedlens.comparison import executors
 
 distributed = pytest.importorskip("distributed")
 
@@ -28,9 +28,9 @@ def test_a_study_whose_worker_is_killed_gives_the_same_results(cluster, tmp_path
     killed = []
 
     def kill_the_worker_that_holds_a_matrix(stage, done, total):
-        if stage == "Working on the cluster" and done == 2:
+        if "Laying out" in stage and 0 < done < total and not killed:
             holders = (
-                task.who_has for task in list(cluster.scheduler.tasks.values()) if "itself" in task.key
+                task.who_has for task in list(cluster.scheduler.tasks.values()) if "shared" in task.key
             )
             address = next(iter(next(filter(None, holders)))).address
             killed.extend(nanny.pid for nanny in cluster.workers.values() if nanny.worker_address == address)
@@ -47,11 +47,11 @@ def test_a_study_whose_worker_is_killed_gives_the_same_results(cluster, tmp_path
     for name, layouts in expected.layouts.items():
         for step, layout in layouts.items():
             assert np.array_equal(study.layouts[name][step].coordinates, layout.coordinates)
-    assert len(list(tmp_path.iterdir())) == 2 * (4 * 3 + 1)
+    assert len(list(tmp_path.iterdir())) == 2 * (2 + 4 * 3 + 1)  # searches, layouts and scores
 
 
 def test_a_scheduler_that_does_not_answer_gets_one_error(monkeypatch):
-    monkeypatch.setattr(workers, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(executors, "_CONNECT_SECONDS", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         with pytest.raises(el.InputError, match="Cannot reach a Dask scheduler"):

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import embedlens as el
-from embedlens.neighbors import Searcher
+from embedlens.comparison import laying_out
 from embedlens.studies import designs, effects, pictures
 
 QUICK = el.recipes.recipe("umap", n_epochs=20)
@@ -28,7 +28,7 @@ def ladder(data):
 
 
 def test_each_rung_changes_what_its_label_says():
-    settings = [step.recipe.to_dict() for step in designs.ladder().steps[1:]]
+    settings = [{"mid_near_ratio": 0} | step.recipe.to_dict() for step in designs.ladder().steps[1:]]
     changed = [
         {key for key in after.keys() & before.keys() if after[key] != before[key]} - {"name"}
         for before, after in pairwise(settings)
@@ -74,13 +74,13 @@ def test_the_folder_holds_tidy_tables_layouts_and_a_report(ladder, tmp_path):
 
 
 def test_a_sweep_searches_once_for_each_number_of_pcs(data, monkeypatch):
-    searches, search = [], Searcher.among_themselves
+    searches = []
 
-    def counted(self, k, *arguments, **options):
-        searches.append((self.space.n_features, k))
-        return search(self, k, *arguments, **options)
+    def counted(points, k, progress):
+        searches.append((points.space.n_features, k))
+        return el.recipes.find_neighbors(points, k, progress)
 
-    monkeypatch.setattr(Searcher, "among_themselves", counted)
+    monkeypatch.setattr(laying_out, "find_neighbors", counted)
     vary = {"pcs": [10, 0], "n_neighbors": [5, 20]}
     study = el.studies.sweep(data["wide"], QUICK, vary, seeds=2, measures="triplet_accuracy")
     assert searches == [(10, 19), (110, 19)]
@@ -105,15 +105,18 @@ def test_an_interrupted_study_resumes_without_repeating_a_layout(data, tmp_path)
         return el.studies.sweep(data, QUICK, {"min_dist": [0, 0.5]}, seeds=2, n_jobs=1, **options)
 
     def stop(stage, done, total):
-        if stage == "</script><b> · layouts" and done == 3:
+        if stage == "</script><b>: Laying out min_dist=0.5" and done == total / 2:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         study(resume=tmp_path, progress=stop)
-    left = {}
-    resumed = study(resume=tmp_path, progress=lambda stage, done, total: left.update({stage: total}))
-    assert left["</script><b> · layouts"] == 1
-    assert [stage for stage in left if stage.startswith("wide")] == ["wide · reading"]
+    first = {}
+    resumed = study(
+        resume=tmp_path, progress=lambda stage, done, total: first.setdefault(stage, done / total)
+    )
+    laid_out = {stage: share for stage, share in first.items() if "Laying out" in stage}
+    assert laid_out == {"</script><b>: Laying out min_dist=0.5": 0.5}
+    assert not [stage for stage in first if "Finding neighbours" in stage]
     pd.testing.assert_frame_equal(resumed.scores, study().scores, check_exact=True)
 
 
@@ -125,7 +128,6 @@ def test_effects_and_the_frontier_by_hand():
     }
     scores = pd.DataFrame(
         {
-            "dataset": "d",
             "step": step,
             "measure": measure,
             "k": 15 if measure == "overlap" else None,
@@ -138,7 +140,7 @@ def test_effects_and_the_frontier_by_hand():
     a = el.studies.Step(QUICK.with_settings(name="a"), "")
     b = a.then("b", "")
     design = el.studies.Design("", (a, b, b.then("c", "")))
-    table = effects.effects(scores, design)
+    table = effects.effects(scores, design.steps).assign(dataset="d")
     assert np.allclose(table[["effect", "noise"]][1:3], [[0.095, 0.02], [-0.005, 0.02]])
     assert table["reading"].to_numpy().reshape(3, 3).tolist() == [
         ["", "better", "within noise"],
@@ -146,7 +148,35 @@ def test_effects_and_the_frontier_by_hand():
         ["", "worse", "better"],
     ]
     assert list(effects.frontier(table)["on_frontier"]) == [True, True, False]
-    assert set(effects.effects(scores[::2], design)["reading"]) == {"", "one seed"}
+    assert set(effects.effects(scores[::2], design.steps)["reading"]) == {"", "one seed"}
+
+
+def test_a_gain_beyond_the_noise_is_not_better_unless_it_matters():
+    scores = pd.DataFrame(
+        {"step": list("aabb"), "measure": "overlap", "k": 15, "value": [0.3, 0.3, 0.301, 0.301]}
+    )
+    a = el.studies.Step(QUICK.with_settings(name="a"), "")
+    assert effects.effects(scores, (a, a.then("b", "")))["reading"][1] == "too small to matter"
+
+
+def test_steps_carry_the_values_that_ran_and_the_title_those_that_they_share(data):
+    method = el.recipes.recipe("tsne", n_epochs=40)
+    study = el.studies.sweep(data["wide"][:91], method, {"perplexity": [10, 100, 200]}, seeds=1)
+    assert list(study.layouts["data"]) == ["perplexity=10", "perplexity=30.0"]
+    assert set(study.scores["perplexity"]) == {10, 30}
+    assert study.subjects["data"].steps[1].change == "perplexity 10 → 30.0"
+    assert "does not allow perplexity=200" in " ".join(study.subjects["data"].notes)
+    assert "n_epochs=40" in study.design.title
+
+
+def test_a_start_that_the_graph_does_not_allow_is_not_reported_as_run(blobs):
+    study = el.studies.sweep(blobs[0], QUICK, {"init": ["spectral", "random"]}, seeds=1)
+    assert list(study.layouts["data"]) == ["init=pca", "init=random"]
+
+
+def test_a_studys_page_holds_no_annotation_that_was_not_named(blobs):
+    frame = pd.DataFrame(blobs[0]).add_prefix("marker ").assign(patient=np.char.add("NAME-", blobs[1]))
+    assert "NAME-" not in el.studies.sweep(frame, QUICK, {"min_dist": [0]}, seeds=1)._repr_html_()
 
 
 def test_a_picture_has_its_cells_where_the_layout_has_them():

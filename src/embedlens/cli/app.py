@@ -9,8 +9,20 @@ import typer
 
 from embedlens import __version__
 from embedlens.cli import study
-from embedlens.cli.options import Data, Figures, Force, Out, Quiet, listed, with_options
+from embedlens.cli.options import (
+    Data,
+    Figures,
+    Force,
+    Layouts,
+    Out,
+    Quiet,
+    listed,
+    named_layouts,
+    one_or_several,
+    with_options,
+)
 from embedlens.errors import InputError
+from embedlens.options import EmbedKeywords, RepeatKeywords, ScoreKeywords
 
 BAD_INPUT = 2
 DIFFERS = 1
@@ -50,17 +62,13 @@ def _one_message() -> Iterator[None]:
             raise
         from embedlens.cli.terminal import say
 
-        advice = "Use fewer cells, or a machine with more."
-        say(
-            f"Error: {f'Out of memory. {advice}' if isinstance(error, MemoryError) else error}",
-            "red",
-            stderr=True,
-        )
+        out_of_memory = "Out of memory. Use fewer cells, or a machine with more."
+        say(f"Error: {out_of_memory if isinstance(error, MemoryError) else error}", "red", stderr=True)
         raise typer.Exit(BAD_INPUT) from None
 
 
 @app.command()
-@with_options("Seeds", "Running")
+@with_options(RepeatKeywords, without=("scheduler",))
 def demo(
     out: Out = None, force: Force = False, figures: Figures = None, quiet: Quiet = False, **options: Any
 ) -> None:
@@ -71,7 +79,7 @@ def demo(
 
 
 @app.command()
-@with_options("Annotations", "Claims", "Reference", "Reading", "Scores", "Seeds", "Running")
+@with_options(ScoreKeywords)
 def compare(
     data: Data,
     methods: Annotated[
@@ -84,6 +92,7 @@ def compare(
         list[str] | None,
         typer.Option("--set", metavar="NAME.KEY=VALUE", help="Change a method: umap.min_dist=0.3."),
     ] = None,
+    layouts: Layouts = None,
     out: Out = None,
     force: Force = False,
     figures: Figures = None,
@@ -93,14 +102,15 @@ def compare(
     """Lay one reference out with several methods, score the layouts and write a report."""
     from embedlens.cli.comparing import chosen_methods, run_comparison
 
-    recipes = chosen_methods(methods and listed(methods), settings or [])
-    run_comparison(data, out, force, figures, quiet, options | {"methods": recipes})
+    options["methods"] = chosen_methods(methods and listed(methods), settings or [])
+    run_comparison(data, out, force, figures, quiet, options | {"layouts": named_layouts(layouts)})
 
 
 @app.command()
-@with_options("Annotations", "Claims", "Reference", "Reading", "Scores", "Running")
+@with_options(ScoreKeywords, without=("seeds", "scheduler"))
 def score(
     data: Data,
+    layouts: Layouts = None,
     out: Out = None,
     force: Force = False,
     figures: Figures = None,
@@ -110,11 +120,12 @@ def score(
     """Audit the layouts stored in DATA and those given with --layout. Computes no layout."""
     from embedlens.cli.comparing import run_comparison
 
-    run_comparison(data, out, force, figures, quiet, options | {"methods": (), "stored_layouts": True})
+    options |= {"methods": (), "layouts": named_layouts(layouts), "stored_layouts": True}
+    run_comparison(data, out, force, figures, quiet, options)
 
 
 @app.command()
-@with_options("Reference", "Reading", "Running")
+@with_options(EmbedKeywords)
 def embed(
     data: Data,
     out: Annotated[Path, typer.Option(metavar="FILE", help="A .csv, .npy or .h5ad (an annotated copy).")],
@@ -129,13 +140,16 @@ def embed(
     """Write one layout, with no scores."""
     from embedlens.cli.embedding import run_embedding
 
-    run_embedding(data, method, settings or [], out, force, quiet, **options)
+    run_embedding(data, method, settings or [], out, force, quiet, options)
 
 
 @app.command()
 def replay(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")],
-    data: Annotated[str | None, typer.Option(metavar="FILE", help="The input, if it has moved.")] = None,
+    data: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE", help="The input, if it has moved. Repeat it for several."),
+    ] = None,
     threads: Annotated[
         int, typer.Option(metavar="N", help="Threads (default: every core).", show_default=False)
     ] = -1,
@@ -144,7 +158,8 @@ def replay(
     from embedlens import comparison
     from embedlens.cli.terminal import say, watch
 
-    outcome = watch(lambda progress: comparison.replay(folder, data, n_jobs=threads, progress=progress))
+    source = one_or_several(data) if data else None
+    outcome = watch(lambda progress: comparison.replay(folder, source, n_jobs=threads, progress=progress))
     say(outcome)
     if not outcome.matches:
         raise typer.Exit(DIFFERS)

@@ -7,15 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from embedlens import datasets
+from embedlens.cli.options import one_or_several
 from embedlens.cli.printing import print_comparison
 from embedlens.cli.terminal import busy, duration, say, watch
 from embedlens.comparison import compare
 from embedlens.comparison.inputs import existing_files
-from embedlens.comparison.options import check_layout_names
+from embedlens.comparison.request import check_layout_names
 from embedlens.comparison.result import REPORT, check_destination
 from embedlens.errors import InputError, check_choice
 from embedlens.io.output import new_folder
-from embedlens.recipes import DEFAULT_METHODS, Recipe, parse_settings, recipe
+from embedlens.recipes import DEFAULT_METHODS, Method, parse_settings, recipe
 from embedlens.results import LONG_RUN, Checkpoints
 
 _DEMO_GENES = ("CD3E", "MS4A1", "LYZ", "NKG7")
@@ -25,22 +26,24 @@ def run_demo(
     out: Path | None, force: bool, figures: str | None, quiet: bool, options: dict[str, Any]
 ) -> None:
     options = options | {"labels": "cell_type", "color": _DEMO_GENES}
-    run_comparison(str(datasets.PBMC3K), out or new_folder("embedlens-demo"), force, figures, quiet, options)
+    run_comparison(
+        [str(datasets.PBMC3K)], out or new_folder("embedlens-demo"), force, figures, quiet, options
+    )
 
 
 def run_comparison(
-    data: str, out: Path | None, force: bool, figures: str | None, quiet: bool, options: dict[str, Any]
+    data: list[str], out: Path | None, force: bool, figures: str | None, quiet: bool, options: dict[str, Any]
 ) -> None:
     began = time.perf_counter()
-    out = out or new_folder(f"embedlens-{Path(data).absolute().name.partition('.')[0] or 'results'}")
+    out = out or new_folder(f"embedlens-{Path(data[0]).absolute().name.partition('.')[0] or 'results'}")
     sources = (
-        data,
+        *data,
         *map(options.get, ("metadata", "labels", "batch", "pairs")),
         *options.get("layouts", {}).values(),
     )
     check_destination(out, force=force, figures=figures, inputs=existing_files(*sources))
     result = run_resumably(
-        partial(compare, data, **options), out, LONG_RUN, quiet, force=force, figures=figures
+        partial(compare, one_or_several(data), **options), out, LONG_RUN, quiet, force=force, figures=figures
     )
     if not quiet:
         print_comparison(result)
@@ -67,7 +70,7 @@ def run_resumably(job: Callable[..., Any], out: Path, keep_after: float, quiet: 
     return result
 
 
-def chosen_methods(methods: list[str] | None, settings: list[str]) -> dict[str, Recipe] | None:
+def chosen_methods(methods: list[str] | None, settings: list[str]) -> dict[str, Method] | None:
     """From `--methods umap,tight=umap --set tight.min_dist=0`. None leaves the choice to the library."""
     if methods is None and not settings:
         return None

@@ -1,24 +1,32 @@
-"""Options that several commands share. Each defaults to None, so that the library's own default holds."""
+"""The command line's flags, made from the library's declarations in `embedlens.options`."""
 
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, get_args
 
 import typer
 
 from embedlens.errors import InputError
+from embedlens.options import Names, Option, Selection, declared
 
 Command = Callable[..., None]
 
-
-class Option(NamedTuple):
-    name: str  # the library's
-    kind: Any
-    metavar: str | None
-    help: str
-    flag: str | None = None  # if it is not the name
-    parse: Callable[[Any], Any] = lambda value: value
+Data = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="DATA...",
+        help="h5ad, zarr, Cell Ranger, Seurat, loom, a table, npy or FCS. Several become one data set.",
+    ),
+]
+Layouts = Annotated[
+    list[str] | None,
+    typer.Option("--layout", metavar="NAME=SOURCE", help="A layout from a file or an obsm key."),
+]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The results folder (default: a new one).")]
+Force = Annotated[bool, typer.Option("--force", help="Replace earlier results.")]
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print errors only.")]
+Figures = Annotated[str | None, typer.Option(metavar="FORMAT", help="Also write figures: pdf, svg or png.")]
 
 
 def listed(texts: list[str]) -> list[str]:
@@ -26,17 +34,10 @@ def listed(texts: list[str]) -> list[str]:
     return [part.strip() for text in texts for part in text.split(",") if part.strip()]
 
 
-def _sizes(texts: list[str]) -> list[int]:
-    try:
-        return [int(part) for part in listed(texts)]
-    except ValueError:
-        raise InputError(f"--k takes whole numbers, such as 15,65, not {','.join(texts)!r}.") from None
-
-
-def _named_layouts(texts: list[str]) -> dict[str, str]:
-    """A source without NAME= is named after itself."""
+def named_layouts(texts: list[str] | None) -> dict[str, str]:
+    """From NAME=SOURCE. A source without a name is named after itself."""
     layouts = {}
-    for text in texts:
+    for text in texts or []:
         name, equals, source = text.partition("=")
         if not equals or Path(text).is_file():
             name, source = Path(text).name.partition(".")[0], text
@@ -46,80 +47,27 @@ def _named_layouts(texts: list[str]) -> dict[str, str]:
     return layouts
 
 
-Many = list[str]
-
-GROUPS = {
-    "Annotations": (
-        Option("labels", str, "COLUMN", "Cell types or clusters: a column, or a file of one."),
-        Option("metadata", str, "FILE", "A table of annotations, joined by cell id."),
-    ),
-    "Claims": (
-        Option("layouts", Many, "NAME=SOURCE", "A layout from a file or obsm key.", "layout", _named_layouts),
-        Option("batch", str, "COLUMN", "Samples or batches, whose mixing is checked."),
-        Option("check", list[tuple[str, str]], "A B", "Is the gap between these two groups real?"),
-        Option("color", Many, "GENE,...", "Genes to offer as colours in the report.", parse=listed),
-        Option("score_against", str, "WHAT", "reference (default), or the features before PCA."),
-        Option("pairs", str, "WHICH", "all (default), within or between labels, or a file."),
-    ),
-    "Reference": (
-        Option("use_rep", str, "KEY", "A stored representation, or X."),
-        Option("layer", str, "NAME", "A layer, or raw."),
-        Option("preprocess", str, "KIND", "auto, counts, normalised, logged, arcsinh or none."),
-        Option("genes", int, "N", "Variable genes to keep; 0 keeps all."),
-        Option("scale", bool, None, "Scale each feature to unit variance."),
-        Option("pcs", int, "N", "Principal components; 0 keeps every column."),
-        Option("cofactor", float, "C", "Of the arcsinh transform."),
-        Option("metric", str, "NAME", "euclidean, cosine, correlation or precomputed."),
-    ),
-    "Reading": (
-        Option("cells_in", str, "WHERE", "rows or columns."),
-        Option("features", Many, "NAME,...", "The only columns or channels to use.", parse=listed),
-        Option("annotations", Many, "NAME,...", "Columns that are not features.", parse=listed),
-        Option("sheet", str, "NAME", "Of a workbook."),
-        Option("genome", str, "NAME", "Of a Cell Ranger file with several."),
-        Option("feature_type", str, "NAME", "Such as 'Antibody Capture'."),
-    ),
-    "Scores": (
-        Option("k", Many, "K,...", "Neighbourhood sizes (default 15,65).", parse=_sizes),
-        Option("measures", Many, "NAME,...", "Compute only these.", parse=listed),
-        Option("sample", int, "N", "Score N cells, with exact ranks against all."),
-        Option("sample_seed", int, "S", "Draws the scored cells, pairs and triplets."),
-        Option("conventions", str, "WHICH", "usual (default) or published."),
-    ),
-    "Seeds": (Option("seeds", int, "N", "Seeds a method (default 3; 1 above 100,000 cells)."),),
-    "Running": (
-        Option("rng", int, "S", "The first seed (default 0).", "seed"),
-        Option("n_jobs", int, "N", "Threads (default: every core). No result depends on it.", "threads"),
-    ),
-    "Cluster": (Option("scheduler", str, "ADDRESS", "Spread the work over this Dask cluster."),),
-}
-_PANELS = {"Claims": "Annotations", "Seeds": "Running", "Cluster": "Running"}
-
-Data = Annotated[
-    str, typer.Argument(metavar="DATA", help="h5ad, zarr, Cell Ranger, loom, a table, npy or FCS.")
-]
-Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The results folder (default: a new one).")]
-Force = Annotated[bool, typer.Option("--force", help="Replace earlier results.")]
-Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print errors only.")]
-Figures = Annotated[str | None, typer.Option(metavar="FORMAT", help="Also write figures: pdf, svg or png.")]
+def one_or_several(data: list[str]) -> str | list[str]:
+    return data[0] if len(data) == 1 else data
 
 
-def with_options(*groups: str) -> Callable[[Command], Command]:
-    """Give a command the options of these groups. It receives those that were used as `**options`."""
-    options = {option.name: (option, group) for group in groups for option in GROUPS[group]}
+def with_options(keywords: type, *, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
+    """Give a command a flag for each of these keywords. It receives those that were used as `**options`."""
+    flags = {
+        name: (option, *_as_typed(name, kind))
+        for name, (kind, option) in declared(keywords).items()
+        if option.topic is not None and name not in without
+    }
 
     def extend(command: Command) -> Command:
         def parsed(**values: Any) -> None:
-            given = {name: (values.pop(name), option.parse) for name, (option, _) in options.items()}
-            command(
-                **values,
-                **{name: parse(value) for name, (value, parse) in given.items() if value is not None},
-            )
+            for name, (_, _, parse) in flags.items():
+                if (typed := values.pop(name)) is not None:
+                    values[name] = parse(typed)
+            command(**values)
 
-        own = [
-            each for each in inspect.signature(command).parameters.values() if each.kind != each.VAR_KEYWORD
-        ]
-        parameters = [*own, *(_parameter(option, group) for option, group in options.values())]
+        *own, _ = inspect.signature(command).parameters.values()
+        parameters = [*own, *(_parameter(name, option, kind) for name, (option, kind, _) in flags.items())]
         parsed.__name__, parsed.__doc__ = command.__name__, command.__doc__
         parsed.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         parsed.__annotations__ = {each.name: each.annotation for each in parameters}
@@ -128,11 +76,33 @@ def with_options(*groups: str) -> Callable[[Command], Command]:
     return extend
 
 
-def _parameter(option: Option, group: str) -> inspect.Parameter:
-    flag = f"--{(option.flag or option.name).replace('_', '-')}"
-    panel = _PANELS.get(group, group)
+def _as_typed(name: str, kind: Any) -> tuple[Any, Callable[[Any], Any]]:
+    """An option's type on the command line, and the function that makes the library's value of it."""
+    if name == "k":
+        return list[str], _sizes
+    if name == "check":
+        return list[tuple[str, str]], list
+    if name == "rng":
+        return int, int
+    if kind == Names | None:
+        return list[str], listed
+    if kind == Selection | None:
+        return list[str], list
+    scalar = str if kind is Any else get_args(kind)[0]
+    return scalar, scalar
+
+
+def _sizes(texts: list[str]) -> list[int]:
+    try:
+        return [int(part) for part in listed(texts)]
+    except ValueError:
+        raise InputError(f"--k takes whole numbers, such as 15,65, not {','.join(texts)!r}.") from None
+
+
+def _parameter(name: str, option: Option, kind: Any) -> inspect.Parameter:
+    flag = f"--{(option.flag or name).replace('_', '-')}"
     info = typer.Option(
-        flag, metavar=option.metavar, help=option.help, rich_help_panel=panel, show_default=False
+        flag, metavar=option.metavar, help=option.help, rich_help_panel=option.topic, show_default=False
     )
-    annotation = Annotated[option.kind | None, info]  # type: ignore[name-defined]
-    return inspect.Parameter(option.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+    annotation = Annotated[kind | None, info]  # type: ignore[valid-type]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

@@ -5,11 +5,12 @@ from typing import Annotated, Any
 import typer
 
 from embedlens.cli.options import Force, Out, Quiet, with_options
+from embedlens.options import StudyKeywords
 
 app = typer.Typer(no_args_is_help=True, help="Learn which part of a method causes a difference.")
 
 Sets = Annotated[list[str], typer.Argument(metavar="DATA...", help="One or more data sets.")]
-study_options = with_options("Annotations", "Reference", "Reading", "Scores", "Seeds", "Running", "Cluster")
+study_options = with_options(StudyKeywords)
 
 
 @app.command()
@@ -49,7 +50,7 @@ def sweep(
     quiet: Quiet = False,
     **options: Any,
 ) -> None:
-    """Try every combination of some settings, and show the local-against-global frontier."""
+    """Try every combination of some settings, and say which to use."""
     from embedlens.cli.studying import designs, run_study
     from embedlens.recipes import parse_settings, recipe
 

@@ -8,7 +8,7 @@ import pandas as pd
 from rich.text import Text
 
 from embedlens.cli.comparing import run_resumably
-from embedlens.cli.printing import measure_name, print_wide
+from embedlens.cli.printing import measure_name, print_wide, section
 from embedlens.cli.terminal import say, text
 from embedlens.comparison.inputs import existing_files
 from embedlens.comparison.result import REPORT
@@ -32,7 +32,10 @@ def run_study(
 ) -> None:
     out = out or new_folder(f"embedlens-{kind}")
     check_folder(
-        out, FILES, force=force, inputs=existing_files(*data, options.get("labels"), options.get("metadata"))
+        out,
+        FILES,
+        force=force,
+        inputs=existing_files(*data, *map(options.get, ("labels", "batch", "metadata"))),
     )
     study = run_resumably(partial(run, design, data, **options), out, 0, quiet, force=force)
     if not quiet:
@@ -41,16 +44,20 @@ def run_study(
 
 
 def _print_study(study: Study) -> None:
-    names = [text(step.name) for step in study.design.steps]
+    say(study.design.title, "bold")
     for name, rows in study.effects.groupby("dataset", sort=False):
-        say(f"\n{name}: {study.subjects[name].summary}", "bold")
+        subject = study.subjects[name]
+        say(f"\n{name}: {subject.summary}", "bold")
+        names = [text(step.name) for step in subject.steps]
         measures = rows.groupby(["measure", "k"], sort=False, dropna=False)
         print_wide(
             names, {measure_name(*key).replace(" ", "\n", 1): _cells(steps) for key, steps in measures}
         )
+        section("Notes", subject.notes)
     if study.effects["reading"].isin(_MARKS).any():
         say(
-            "\nMeans over seeds. + and - are better and worse than the step's baseline, beyond seed noise.",
+            "\nMeans over seeds. + and - are better and worse than the step's baseline, "
+            "beyond seed noise and by enough to matter.",
             "dim",
         )
 

@@ -1,84 +1,104 @@
-"""The shared search, and every seed of every recipe over it."""
+"""Every seed of every method, over as few neighbour searches as will serve them."""
 
-from copy import copy
-from functools import partial
-from typing import Any
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
-from embedlens.comparison.stages import Stages
-from embedlens.engine.graphs import candidates_needed
-from embedlens.neighbors import Neighbors
-from embedlens.numerics.progress import Progress, silent
-from embedlens.numerics.threads import parallel_map
-from embedlens.recipes import Recipe, SharedInput
-from embedlens.results import Graph, Layout, digest
+from embedlens.comparison.executors import Task
+from embedlens.comparison.runner import Runner
+from embedlens.neighbors import SHARED_K, Neighbors
+from embedlens.numerics.progress import Progress
+from embedlens.recipes import Method, Points, Recipe, find_neighbors, lay_out
+from embedlens.results import Layout
 
-STORED_K = 15  # what the report and the claim checks read
 SMALL = 20_000  # cells; up to here a thread a layout beats all threads on one layout
 
 
-def neighbors_needed(recipe: Recipe, n_cells: int) -> int:
-    return candidates_needed(recipe.for_size(n_cells).graph, n_cells) if recipe.is_random else 0
-
-
-def shared_search(shared: SharedInput, progress: Progress = silent) -> Neighbors:
-    """The search among distinct cells that the layouts draw on, as `Cells.adopt` takes it back."""
-    return shared.cells.neighbors(min(shared.k, len(shared.cells) - 1), progress)
-
-
-def graph_summary(shared: SharedInput) -> Graph:
-    nearest = shared.neighbors.trim(min(STORED_K, shared.neighbors.k))
-    sizes = sorted(np.bincount(nearest.components()).tolist(), reverse=True)
-    return Graph(nearest.indices, nearest.recall, nearest.exact, tuple(sizes), shared.n_copies)
+@dataclass(frozen=True)
+class LayoutInput:
+    points: Points
+    fingerprint: str  # of the reference that the points are
+    neighbors: Neighbors | None = None  # the graph that layouts share, if it is given or already found
 
 
 def lay_out_all(
-    shared: SharedInput, recipes: dict[str, Recipe], seeds: tuple[int, ...], stages: Stages, fingerprint: str
+    source: LayoutInput, methods: Mapping[str, Method], seeds: tuple[int, ...], runner: Runner
 ) -> dict[str, Layout]:
-    """Several seeds of small data run side by side, a thread each. The bits are the same either way."""
-    used = {name: seeds if recipe.is_random else seeds[:1] for name, recipe in recipes.items()}
-    runs = [(name, part) for name in recipes for part in range(len(used[name]))]
-
-    def run(name: str, part: int, source: SharedInput) -> Layout:
-        recipe, seed = recipes[name], seeds[part]
-        compute, key = partial(lay_out, source, recipe, seed), recipe_key(recipe, fingerprint, seed)
-        return stages.run(f"Laying out {name}", compute, key=key, part=part, n_parts=len(used[name]))
-
-    done: dict[tuple[str, int], Layout] = {}
-    if len(seeds) > 1 and len(shared) <= SMALL and shared.given is None:
-        found = shared_search(shared)
-        served = [(name, part) for name, part in runs if _is_served(recipes[name], shared)]
-        layouts = parallel_map(lambda each: run(*each, private_copy(shared, found)), served)
-        done = dict(zip(served, layouts, strict=True))
-    done |= {each: run(*each, shared) for each in runs if each not in done}
-    return {name: joined([done[name, part] for part in range(len(used[name]))]) for name in recipes}
-
-
-def _is_served(recipe: Recipe, shared: SharedInput) -> bool:
-    """Whether the shared search is all that it needs."""
-    return neighbors_needed(recipe, len(shared.cells)) <= shared.k and shared.reduction(recipe) is None
-
-
-def private_copy(shared: SharedInput, found: Neighbors) -> SharedInput:
-    """With caches of its own, for a layout that runs beside others."""
-    own = copy(shared)
-    own.cells = copy(shared.cells)
-    own.cells.adopt(found)
-    return own
+    """Each method's layouts. They are the same whichever other methods there are, and wherever they run."""
+    layouts = {}
+    for (columns, _), group in _by_search(source, methods).items():
+        runs = [
+            (name, seed)
+            for name, method in group.items()
+            for seed in seeds[: None if method.is_random else 1]
+        ]
+        keys = [_key(methods[name], source.fingerprint, seed) for name, seed in runs]
+        titles = [f"Laying out {name}" for name, _ in runs]
+        arguments: tuple[object, object] = (None, None)
+        if not all(map(runner.has_kept, titles, keys)):
+            arguments = _searched(source, columns, group, runner)
+        tasks = [
+            Task(title, _lay_out, (*arguments, methods[name], seed), key)
+            for (name, seed), title, key in zip(runs, titles, keys, strict=True)
+        ]
+        is_serial = len(source.points) <= SMALL or any(map(_has_one_thread, group.values()))
+        done = runner.run_all(tasks, side_by_side=is_serial and len(seeds) > 1)
+        for name in group:
+            layouts[name] = _joined(
+                [layout for layout, run in zip(done, runs, strict=True) if run[0] == name]
+            )
+    return {name: layouts[name] for name in methods}
 
 
-def lay_out(shared: SharedInput, recipe: Recipe, seed: int, progress: Progress = silent) -> Layout:
-    embedding = shared.lay_out(recipe, seed, progress)
-    return Layout(embedding.coordinates[None], (seed,) * recipe.is_random, recipe.name, embedding.settings)
+def _by_search(
+    source: LayoutInput, methods: Mapping[str, Method]
+) -> dict[tuple[int | None, int], dict[str, Method]]:
+    """Methods share a search if they see the same columns, and need SHARED_K neighbours at most."""
+    points, groups = source.points, defaultdict(dict)
+    for name, method in methods.items():
+        is_cut = points.space is not None and (method.max_columns or np.inf) < points.space.n_features
+        width = max(SHARED_K, method.neighbors_needed(points.n_distinct))
+        groups[method.max_columns if is_cut else None, width][name] = method
+    return groups
 
 
-def joined(seeds: list[Layout]) -> Layout:
+def _searched(
+    source: LayoutInput, columns: int | None, methods: Mapping[str, Method], runner: Runner
+) -> tuple[object, object]:
+    """The points and neighbours that these methods lay out, as the executor passes them to tasks."""
+    points, neighbors = source.points.cut(columns), source.neighbors
+    needed = max(method.neighbors_needed(points.n_distinct) for method in methods.values())
+    is_served = neighbors is not None and columns is None and needed <= neighbors.k
+    shared = runner.executor.share(points)
+    if needed and not is_served:
+        task = Task(
+            "Finding neighbours", find_neighbors, (shared, needed), (source.fingerprint, columns, needed)
+        )
+        (neighbors,) = runner.run_all([task])
+    return shared, runner.executor.share(neighbors)
+
+
+def _has_one_thread(method: Method) -> bool:
+    return isinstance(method, Recipe) and method.optimizer.is_per_edge
+
+
+def _key(method: Method, fingerprint: str, seed: int) -> tuple[str, str, int] | None:
+    """None for a method with parts of the user's own, whose code no key can capture."""
+    key = method.key()
+    return None if key is None else (key, fingerprint, seed)
+
+
+def _lay_out(
+    points: Points, neighbors: Neighbors | None, method: Method, seed: int, progress: Progress
+) -> Layout:
+    embedding = lay_out(points, neighbors, method, seed, progress)
+    seeds = (seed,) if method.is_random else ()
+    return Layout(embedding.coordinates[None], seeds, method.name, embedding.settings)
+
+
+def _joined(seeds: list[Layout]) -> Layout:
     coordinates = np.concatenate([layout.coordinates for layout in seeds])
     numbers = tuple(number for layout in seeds for number in layout.seeds)
     return Layout(coordinates, numbers, seeds[0].method, seeds[0].settings)
-
-
-def recipe_key(recipe: Recipe, *more: Any) -> str | None:
-    """None for a recipe with terms of the user's own, whose code no key can capture."""
-    return None if recipe.extra_terms else digest(recipe.to_dict(), recipe.start.init, *more)

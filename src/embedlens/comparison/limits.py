@@ -1,10 +1,14 @@
 """Refusing a job that is too small or too large, before it starts."""
 
-from embedlens.comparison.options import Options
+from collections.abc import Collection
+
+from embedlens.comparison.request import Request
 from embedlens.errors import InputError
 from embedlens.io import Dataset
 from embedlens.measures.scores import SCORE_ALL_UP_TO
+from embedlens.neighbors import SHARED_K
 from embedlens.numerics.memory import require_memory
+from embedlens.recipes import Method
 from embedlens.reference.record import DEFAULT_PCS
 
 MIN_CELLS = 4
@@ -16,21 +20,24 @@ _A_PICTURE = 150  # a layout's coordinates, neighbours and per-cell scores
 _SCORING = 5000  # for each scored cell: its exact neighbours and ranks
 
 
-def check_enough_cells(dataset: Dataset) -> None:
-    if (n := dataset.n_cells) < MIN_CELLS:
+def check_size(
+    dataset: Dataset, request: Request, methods: Collection[Method], n_outside: int, *, is_scored: bool
+) -> None:
+    """A wide reference is refused where it is made, once its width is known."""
+    n = dataset.n_cells
+    if is_scored and n < MIN_CELLS:
         raise InputError(
-            f"{dataset.name} has {n} cell{'s' * (n != 1)}, and a comparison needs at least {MIN_CELLS}. "
+            f"A comparison needs at least {MIN_CELLS} cells, and {dataset.name} has {n}. "
             "If its cells are in columns, say so with --cells-in columns."
         )
-
-
-def check_memory(dataset: Dataset, options: Options, job: str, *, k: int, n_pictures: int = 0) -> None:
-    """A wide reference is refused where it is made, once its width is known."""
-    columns = 0 if options.is_graph else min(len(dataset.var), options.reference.pcs or DEFAULT_PCS)
-    scored = min(dataset.n_cells, SCORE_ALL_UP_TO) if n_pictures else 0
+    columns = 0 if request.is_graph else min(len(dataset.var), request.reference.pcs or DEFAULT_PCS)
+    k = max([SHARED_K if is_scored else 0, *(method.neighbors_needed(max(n, 2)) for method in methods)])
+    needed = n * (_A_NEIGHBOUR * k + _A_COLUMN * columns)
+    if is_scored:
+        n_pictures = len(methods) * len(request.seeds_for(n)) + n_outside
+        needed += n * _A_PICTURE * n_pictures + _SCORING * min(n, SCORE_ALL_UP_TO)
     require_memory(
-        dataset.n_cells * (_A_NEIGHBOUR * k + _A_COLUMN * columns + _A_PICTURE * n_pictures)
-        + _SCORING * scored,
-        f"{job} of {dataset.n_cells:,} cells",
+        needed,
+        f"A {'comparison' if is_scored else 'layout'} of {n:,} cells",
         "Use fewer cells, components (--pcs) or seeds, or a machine with more memory.",
     )

@@ -3,23 +3,31 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from embedlens import io
-from embedlens.comparison import inputs
-from embedlens.comparison.options import Options
+from embedlens.comparison.inputs import Input
+from embedlens.comparison.recorded import (
+    prepare_again,
+    recorded_data,
+    recorded_request,
+    stored_input,
+    with_data,
+)
 from embedlens.comparison.result import Comparison
+from embedlens.comparison.runner import open_runner
 from embedlens.comparison.running import run
-from embedlens.comparison.stages import Stages
 from embedlens.errors import InputError
 from embedlens.numerics.progress import Progress, silent
-from embedlens.numerics.threads import use_threads
-from embedlens.recipes import Recipe
+from embedlens.recipes import Method
 from embedlens.results import Record, read_record
+
+_SAME_LAYOUTS = "The replay matches: the same layouts bit for bit, and the same scores"
+
+# Scores on held-out genes, and those that can be over clusters, which are merged where genes do not differ.
+_FROM_GENES = ("held_out_overlap", "group_purity", "group_reversals", "batch_mixing")
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,7 @@ class Replay:
     differences: tuple[str, ...]
     notes: tuple[str, ...]
     result: Comparison  # of the new run
+    is_whole: bool = True  # False if what rests on genes could not be repeated
 
     @property
     def matches(self) -> bool:
@@ -38,8 +47,15 @@ class Replay:
         return self.matches
 
     def __str__(self) -> str:
-        same = "The replay matches: the same layouts bit for bit, and the same scores, verdicts and findings."
-        head = same if self.matches else "The replay differs from the record:"
+        if not self.matches:
+            head = "The replay differs from the record:"
+        elif self.is_whole:
+            head = f"{_SAME_LAYOUTS}, verdicts and findings."
+        else:
+            head = (
+                f"{_SAME_LAYOUTS} against the reference. Held-out scores, clusters, verdicts and findings "
+                "need the input, and were not compared."
+            )
         return "\n".join([head, *(f"- {difference}" for difference in self.differences), *self.notes])
 
 
@@ -51,78 +67,70 @@ def replay(
     `data` is the input, if it has moved or was never a file. Without it, the stored reference is used.
     """
     old = read_record(folder)
-    asked = dict(old.options)
-    recipes = {name: Recipe.from_dict(settings) for name, settings in asked.pop("methods").items()}
-    pairs, own_columns = asked.pop("pairs"), asked.pop("own_columns")
-    options, stages = Options.of(**asked), Stages(progress)
-    outside = {name: layout for name, layout in old.layouts.items() if not layout.verified}
-    pairs = old.scores.samples.get("pairs", "all") if pairs == "list" else pairs
-    attached = inputs.Attached(old.annotations, old.genes, old.labels, old.batch, own_columns, outside, pairs)
-    data = _recorded_input(old) if data is None else data
-    with use_threads(n_jobs):
+    methods = {name: Method.from_dict(settings) for name, settings in old.options["methods"].items()}
+    request, prepared = recorded_request(old), stored_input(old)
+    data = recorded_data(old) if data is None else data
+    changes: list[str] = []
+    with open_runner({"n_jobs": n_jobs, "progress": progress}) as runner:
         if data is None:
-            frozen, changes = _stored_input(old, options), []
+            _check_reference_suffices(old)
         else:
-            dataset = inputs.read(data, options, old.labels, old.batch)
-            frozen = inputs.freeze_input(dataset, options, stages, recipes.values())
-            changes = list(_input_changes(old, frozen, dataset, own_columns))
-        new = replace(run(old.name, frozen, attached, recipes, options, stages), input_path=old.input_path)
-    differences = (*changes, *_differences(old, new))
+            fresh = prepare_again(old, data, list(methods.values()), runner)
+            prepared, changes = with_data(prepared, fresh), list(_input_changes(old, fresh))
+        new = replace(run(prepared, methods, request, runner), input_path=old.input_path)
+    lacks_genes = data is None and old.used_data
+    differences = (*changes, *_layout_differences(old, new), *_score_differences(old, new, lacks_genes))
+    if not lacks_genes:
+        differences += tuple(_conclusion_differences(old, new))
     notes = list(_version_changes(old, new)) if differences else []
     if data is None:
         notes.append(f"{old.name} was not at hand, so this began at the stored reference. --data checks it.")
     elif not changes:
         notes.append(f"The input gives the recorded reference (fingerprint {old.reference.fingerprint}).")
-    return Replay(differences, tuple(notes), Comparison(new, frozen.describe))
+    return Replay(differences, tuple(notes), Comparison(new, prepared), is_whole=not lacks_genes)
 
 
-def _recorded_input(record: Record) -> Path | None:
-    places = [] if record.input_path is None else [Path(record.input_path), Path(record.name)]
-    return next((place for place in places if place.exists()), None)
-
-
-def _stored_input(record: Record, options: Options) -> inputs.Frozen:
-    if options.is_graph or record.pca_loss is not None:
+def _check_reference_suffices(record: Record) -> None:
+    if not record.reference.X.shape[1] or record.pca_loss is not None:
         raise InputError(
             f"These results were scored against {record.scored_against}, which the folder does not hold. "
             f"Give the input ({record.name}) with --data."
         )
-    return inputs.Frozen(record.reference)
 
 
-def _input_changes(
-    old: Record, frozen: inputs.Frozen, dataset: io.Dataset, columns: list[str]
-) -> Iterator[str]:
-    was, now = old.reference, frozen.reference
-    if not np.array_equal(was.ids, now.ids):
-        raise InputError(
-            f"{dataset.name} is not the recorded input: its fingerprint is {now.fingerprint}, not "
-            f"{was.fingerprint}, and its {len(now.ids):,} cells differ from the {len(was.ids):,} recorded "
-            "or are in another order. Give the original with --data."
-        )
-    if was.fingerprint != now.fingerprint:
-        yield f"The input gives another reference: fingerprint {now.fingerprint}, not {was.fingerprint}."
-    for name in columns:
-        values = io.annotate(dataset, labels=name).table[name]
-        if n_changed := np.count_nonzero(_texts(values) != _texts(old.annotations[name])):
+def _input_changes(old: Record, fresh: Input) -> Iterator[str]:
+    was, now = old.reference.fingerprint, fresh.reference.fingerprint
+    if was != now:
+        yield f"The input gives another reference: fingerprint {now}, not {was}."
+    for name in old.options["own_columns"]:
+        if n_changed := np.count_nonzero(_texts(fresh.annotations[name]) != _texts(old.annotations[name])):
             yield f"The input's {name!r} differs for {n_changed:,} cell(s); the recorded one was used."
 
 
-def _differences(old: Record, new: Record) -> Iterator[str]:
+def _layout_differences(old: Record, new: Record) -> Iterator[str]:
     for name, layout in old.layouts.items():
         was, now = layout.coordinates, new.layouts[name].coordinates
         if not np.array_equal(was, now):
             moved = np.linalg.norm(now - was, axis=2).max() / np.ptp(was, axis=1).max()
             yield f"The layout {name!r} differs: a cell moved by up to {moved:.2g} of the picture's width."
-    yield from _score_differences(old.scores.table, new.scores.table)
+
+
+def _conclusion_differences(old: Record, new: Record) -> Iterator[str]:
     if not _agree(old.verdicts, new.verdicts, ["question", "k", "leader"]):
         yield f"The verdicts differ. They are now: {' '.join(new.verdicts['headline'])}"
     was, now = old.findings.table, new.findings.table
     if not _agree(was, now, ["layout", "kind", "groups", "n_cells", "seeds_agree"]):
         yield f"The findings differ: there were {len(was)}, and there are {len(now)}."
+    if old.findings.clusters is not None and not np.array_equal(old.findings.clusters, new.findings.clusters):
+        yield "The clusters differ."
+    if old.advice is not None and not _agree(old.advice, new.advice, ["purpose", "layout"]):
+        yield f"The advice differs. It is now: {' '.join(new.advice['sentence'])}"
 
 
-def _score_differences(was: pd.DataFrame, now: pd.DataFrame) -> Iterator[str]:
+def _score_differences(old: Record, new: Record, lacks_genes: bool) -> Iterator[str]:
+    was, now = old.scores.table, new.scores.table
+    if lacks_genes:
+        was, now = (table[~table["measure"].isin(_FROM_GENES)].reset_index() for table in (was, now))
     if not _agree(was, now, ["layout", "seed", "measure", "k"]):
         yield "Other measures were computed."
     elif not np.array_equal(was["value"], now["value"], equal_nan=True):

@@ -12,11 +12,12 @@ import numpy as np
 import pandas as pd
 
 from embedlens import report, results
-from embedlens.comparison.options import without_features
-from embedlens.comparison.running import coordinates
-from embedlens.errors import check_choice
+from embedlens.comparison.inputs import Input
+from embedlens.comparison.recorded import input_for_genes
+from embedlens.comparison.request import without_features
+from embedlens.errors import InputError, check_choice
 from embedlens.findings import Check, check
-from embedlens.findings.evidence import Describe
+from embedlens.io.dataset import some
 from embedlens.io.output import atomic_folder, check_folder
 from embedlens.numerics.space import Space
 from embedlens.reference import Reference
@@ -31,12 +32,15 @@ FILES = (REPORT, *results.FILES)
 class Comparison:
     """Layouts of one reference, their scores, and which readings of them hold."""
 
-    def __init__(
-        self, record: results.Record, describe: Describe | None = None, inputs: Iterable[Path] = ()
-    ) -> None:
+    def __init__(self, record: results.Record, prepared: Input | None = None, *, data: Any = None) -> None:
+        """A loaded result has no `prepared` input, and makes it from `data` or the recorded path if asked."""
         self.record = record
-        self._describe = describe
-        self._inputs = tuple(inputs)
+        self._prepared = prepared
+        self._data = data
+
+    @cached_property
+    def _input(self) -> Input:
+        return self._prepared or input_for_genes(self.record, self._data)
 
     @property
     def reference(self) -> Reference:
@@ -51,7 +55,7 @@ class Comparison:
     @property
     def all_layouts(self) -> dict[str, np.ndarray]:
         """Every seed: seeds × cells × 2."""
-        return coordinates(self.record.layouts)
+        return {name: layout.coordinates for name, layout in self.record.layouts.items()}
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -83,6 +87,57 @@ class Comparison:
         return self.record.findings.table
 
     @property
+    def groups(self) -> pd.DataFrame | None:
+        """A row for each label, or found cluster: its markers, and how it relates to its nearest group."""
+        return self.record.findings.groups
+
+    @property
+    def links(self) -> pd.DataFrame | None:
+        """A row for each pair of groups that adjoin in the data."""
+        return self.record.findings.links
+
+    @property
+    def statements(self) -> pd.DataFrame | None:
+        """The findings merged over layouts and labels: a row for each cause, worst first."""
+        return self.record.findings.statements
+
+    @property
+    def advice(self) -> pd.DataFrame | None:
+        """A row a purpose: the layout to use for it, why, and what not to read from it."""
+        return self.record.advice
+
+    @property
+    def integration(self) -> pd.DataFrame | None:
+        """With a batch: a row a group, with its mixing before and after correction and in each layout."""
+        return self.record.integration
+
+    @property
+    def yardstick(self) -> pd.DataFrame | None:
+        """In an audit: what PCA, t-SNE and UMAP score on the same data."""
+        return self.record.yardstick
+
+    @property
+    def reviewer_paragraph(self) -> str:
+        """Answers "why this layout, and is it faithful?"."""
+        return self.record.reviewer_paragraph
+
+    @property
+    def gene_names(self) -> np.ndarray:
+        """The genes, or other features, that `expression` knows. None of them without the input."""
+        expression = self._input.expression
+        return np.array([], str) if expression is None else expression.names
+
+    def expression(self, names: str | Iterable[str]) -> pd.DataFrame:
+        """The values of some genes, log-normalised if they were counts: a row a cell."""
+        names = [names] if isinstance(names, str) else list(names)
+        if (expression := self._input.expression) is None:
+            raise InputError(
+                f"These results hold no values for {some(names)}, and their input ({self.record.name}) "
+                "is not at hand. Give it with el.load(folder, data), or with --data."
+            )
+        return expression.of_genes(names).set_axis(self.cells.index)
+
+    @property
     def pca_loss(self) -> pd.DataFrame | None:
         """With `score_against="features"`: the scores of the reference itself, before any layout."""
         return self.record.pca_loss
@@ -91,7 +146,13 @@ class Comparison:
     def notes(self) -> list[str]:
         """What was decided, lowered or left out on the way."""
         record = self.record
-        return [*record.reference.notes, *record.notes, *record.scores.notes, *record.findings.notes]
+        notes = [*record.reference.notes, *record.notes, *record.scores.notes, *record.findings.notes]
+        if hidden := [name for name in record.annotations if name not in record.shown]:
+            notes.append(
+                f"report.html leaves out the annotations that were not named: {some(hidden, 8)}. "
+                "Add any with --color NAME. The results folder's other files hold them all."
+            )
+        return notes
 
     @property
     def methods_paragraph(self) -> str:
@@ -118,7 +179,7 @@ class Comparison:
             self.all_layouts,
             labels=None if record.labels is None else record.annotations[record.labels],
             annotations=record.annotations,
-            describe=self._describe,
+            describe=self._input.expression and self._input.expression.describe,
         )
 
     def plot(self, color: str | None = None, **options: Any) -> "Figure":
@@ -132,9 +193,10 @@ class Comparison:
     ) -> Path:
         """Write the results folder, whole or not at all. `figures` adds them as "pdf", "svg" or "png"."""
         folder = Path(folder).expanduser()
-        check_destination(folder, force=force, figures=figures, inputs=self._inputs)
-        record = replace(self.record, command=replay_command(self.record, folder.resolve().name))
-        with atomic_folder(folder, force=force, inputs=self._inputs) as staging:
+        inputs = self._prepared.source.files if self._prepared and self._prepared.source else []
+        check_destination(folder, force=force, figures=figures, inputs=inputs)
+        record = replace(self.record, command=replay_command(folder.resolve().name))
+        with atomic_folder(folder, force=force, inputs=inputs) as staging:
             results.write_record(record, staging, folder)
             (staging / REPORT).write_text(report.render_html(record), encoding="utf-8")
             if figures:
@@ -146,7 +208,7 @@ class Comparison:
         return "\n".join([head, *(f"  {headline}" for headline in self.verdicts["headline"])])
 
     def _repr_html_(self) -> str:
-        return report.notebook_html(replace(self.record, command=replay_command(self.record, "FOLDER")))
+        return report.notebook_html(replace(self.record, command=replay_command("FOLDER")))
 
 
 def check_destination(folder: Path, *, force: bool, figures: str | None, inputs: Iterable[Path]) -> None:
@@ -156,7 +218,7 @@ def check_destination(folder: Path, *, force: bool, figures: str | None, inputs:
     check_folder(folder, FILES, force=force, inputs=inputs)
 
 
-def replay_command(record: results.Record, folder_name: str) -> str:
+def replay_command(folder_name: str) -> str:
     """Works where the results folder lies: the record knows the way from there to the input."""
     return shlex.join(
         ["embedlens", "replay", f"./{folder_name}" if folder_name.startswith("-") else folder_name]

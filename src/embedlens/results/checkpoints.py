@@ -13,11 +13,13 @@ from typing import Any
 import numpy as np
 
 from embedlens import __version__
+from embedlens.reference import OUTCOME_CLASSES
 from embedlens.results.codec import Decoder, Encoder
 from embedlens.results.storage import DAMAGE, STORED_CLASSES
 
 LONG_RUN = 10.0  # seconds; a run that ends sooner is quicker to repeat than to keep
 
+_CLASSES = (*STORED_CLASSES, *OUTCOME_CLASSES)
 _OWN_FILE = re.compile(r"stage-[0-9a-f]{32}\.(npz|part)")
 
 
@@ -44,13 +46,16 @@ class Checkpoints:
         self._unwritten: dict[str, Any] = {}
         self._lock = threading.Lock()
 
+    def has(self, key: str | None) -> bool:
+        return self.folder is not None and key is not None and self._path(key).is_file()
+
     def get(self, key: str | None) -> Any:
         """None for a stage that was not kept or cannot be read."""
         if self.folder is None or key is None:
             return None
         try:
             with self._path(key).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-                value = Decoder(arrays, STORED_CLASSES).decode(json.loads(arrays["json"].tobytes()))
+                value = Decoder(arrays, _CLASSES).decode(json.loads(arrays["json"].tobytes()))
         except (OSError, *DAMAGE):
             return None
         self.n_resumed += 1

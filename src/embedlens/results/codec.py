@@ -31,6 +31,8 @@ class Encoder:
             return self._mapping(value, name)
         if isinstance(value, pd.DataFrame):
             return self._table(value, name)
+        if isinstance(value, pd.Series | pd.Categorical):  # only ever part of a key
+            return self._table(pd.DataFrame(value), name)
         if isinstance(value, pd.Index):
             return {TAG: "index", "name": value.name, **self._column(value, name)}
         if isinstance(value, np.ndarray):

@@ -69,8 +69,13 @@ class Record:
     input_path: InputPaths = None  # for replay alone: never shown, and stored without its folders' names
     shown: tuple[str, ...] = ()  # the columns of `annotations` that a report may hold
     computed: tuple[str, ...] = ()  # the columns of `annotations` that embedlens added, such as depth
+    used_data: bool = (
+        False  # whether conclusions rest on genes or an uncorrected matrix, which are not stored
+    )
+    joined: pd.DataFrame | None = None  # for replay: outside annotations that chose or corrected the cells
     palettes: dict[str, dict[str, str]] = field(default_factory=dict)  # an AnnData's, by column and value
     advice: pd.DataFrame | None = None  # a row a purpose: the layout to use for it, and why
     reviewer_paragraph: str = ""  # answers "why this layout, and is it faithful?"
     integration: pd.DataFrame | None = None  # a row a group: batch mixing before and after correction
+    integration_notes: tuple[str, ...] = ()  # its summary, and what cannot be known
     yardstick: pd.DataFrame | None = None  # in an audit: what the usual methods score on the same data

@@ -21,6 +21,12 @@ def map_paths(function: Callable[[str], str], paths: InputPaths) -> InputPaths:
     return None if paths is None else function(paths)
 
 
+def each_path(paths: InputPaths) -> list[str]:
+    if isinstance(paths, dict):
+        return list(paths.values())
+    return [paths] if isinstance(paths, str) else paths or []
+
+
 def route_to(path: str, start: Path) -> str:
     """The route is relative, so that results and input can be moved together."""
     target, start = Path(path), start.resolve()

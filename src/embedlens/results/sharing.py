@@ -9,7 +9,7 @@ from embedlens.io.columns import find_column, words
 
 MAX_RECOGNISED = 3  # an atlas can hold dozens of clusterings
 
-# A name is recognised only if every word of it is known, so "cell_type_annotator" and "donor_cluster" are not.
+# Every word of a recognised name is known, so "cell_type_annotator" and "donor_cluster" are not recognised.
 _TYPE_OR_CLUSTER = r"cell ?(?:sub)?types?|(?:sub|meta)?clusters?|leiden|louvain|snn res|seurat annotations"
 _QUALIFIER = (
     r"seurat|rna|sct|integrated|predicted|author|major|minor|broad|coarse|fine|final|annotations?|labels?"

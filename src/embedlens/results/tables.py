@@ -7,10 +7,11 @@ import pandas as pd
 from embedlens.results.record import Record
 
 ID_COLUMN = "cell_id"
+CLUSTER_COLUMN = "cluster"
 
 
 def cell_table(record: Record) -> pd.DataFrame:
-    """A row a cell, indexed by id: first seeds' coordinates, annotations, genes and per-cell scores."""
+    """A row a cell, indexed by id: first seeds' coordinates, annotations, genes, clusters and scores."""
     columns: dict[str, pd.Series] = {}
     for name, values in _cell_columns(record):
         while name in columns or name == ID_COLUMN:  # such as an annotation that is called umap_1 too
@@ -25,6 +26,9 @@ def _cell_columns(record: Record) -> Iterator[tuple[str, pd.Series]]:
             yield f"{name}_{axis + 1}", pd.Series(layout.coordinates[0, :, axis])
     for table in (record.annotations, record.genes):
         yield from ((str(name), values) for name, values in table.items())
+    if (clusters := record.findings.clusters) is not None:
+        names = [str(number) for number in range(clusters.max() + 1)]
+        yield CLUSTER_COLUMN, pd.Series(pd.Categorical.from_codes(clusters, names))
     every_row = pd.RangeIndex(len(record.annotations))
     for name, scored in record.scores.cells.items():
         yield from ((f"{name}_{measure}", values) for measure, values in scored.reindex(every_row).items())

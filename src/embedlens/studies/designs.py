@@ -9,10 +9,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from embedlens.comparison.options import check_layout_names, check_plane
+from embedlens.comparison.request import check_layout_names, check_plane
 from embedlens.engine import EdgeSGD, FuzzyGraph, Start
 from embedlens.errors import InputError, check_choice
-from embedlens.recipes import Recipe, UmapForces, recipe
+from embedlens.recipes import Method, Recipe, UmapForces, changed_settings, recipe
 
 MAX_STEPS = 200
 
@@ -21,7 +21,7 @@ _UWOT_MIN_DIST = 0.01
 
 @dataclass(frozen=True)
 class Step:
-    recipe: Recipe  # its name is the step's
+    recipe: Method  # its name is the step's
     change: str  # what sets it apart from its baseline
     baseline: str | None = None  # the step that its effect is measured from
     parameters: dict[str, Any] = field(default_factory=dict)  # become columns of the tidy table
@@ -40,6 +40,9 @@ class Design:
     title: str
     steps: tuple[Step, ...]
     before_pca: bool = True  # the input, and so the scores' reference, is the matrix before PCA
+    unvaried: Method | None = (
+        None  # of a sweep: the method as given, which a step must beat to be recommended
+    )
 
     def __post_init__(self) -> None:
         names = [step.name for step in self.steps]
@@ -94,10 +97,10 @@ def start_scale() -> Design:
     return Design("Size of the PCA start", (larger, smaller, *tenfold))
 
 
-def sweep(method: str | Recipe = "umap", vary: Mapping[str, Any] | None = None) -> Design:
+def sweep(method: str | Method = "umap", vary: Mapping[str, Any] | None = None) -> Design:
     """Every combination of the values in `vary`. `pcs` is how many PCs the method sees; 0 is no PCA."""
     base = recipe(method)
-    axes = {key: _values(key, values) for key, values in (vary or _neighbourhood_sizes(base)).items()}
+    axes = {key: _values(key, values) for key, values in (vary or _neighborhood_sizes(base)).items()}
     if (count := math.prod(map(len, axes.values()))) > MAX_STEPS:
         raise InputError(f"This sweep has {count:,} combinations, and the limit is {MAX_STEPS}. Vary less.")
 
@@ -111,18 +114,44 @@ def sweep(method: str | Recipe = "umap", vary: Mapping[str, Any] | None = None) 
         settings |= {"max_columns": own["pcs"] or None} if "pcs" in own else {}
         # The baseline is one value back along the last parameter that has moved.
         moved = max((axis for axis, index in enumerate(place) if index), default=None)
-        earlier = parameters(index - (axis == moved) for axis, index in enumerate(place))
-        change = "".join(f"{key} {earlier[key]} → {own[key]}" for key in own if earlier[key] != own[key])
-        baseline = None if moved is None else _name(earlier)
-        steps.append(Step(base.with_settings(name=_name(own), **settings), change, baseline, own))
+        earlier = parameters(index - 1 if axis == moved else index for axis, index in enumerate(place))
+        baseline = None if moved is None else step_name(earlier)
+        steps.append(
+            Step(base.with_settings(name=step_name(own), **settings), change(earlier, own), baseline, own)
+        )
     is_cut = not {"pcs", "max_columns"}.isdisjoint(axes)
-    return Design(f"Sweep of {base.name} over {' and '.join(axes)}", tuple(steps), before_pca=is_cut)
+    return Design(_title(base, list(axes)), tuple(steps), before_pca=is_cut, unvaried=base)
 
 
-def _neighbourhood_sizes(base: Recipe) -> dict[str, tuple[int, ...]]:
-    if not base.is_random:
+def step_name(parameters: Mapping[str, Any]) -> str:
+    return " ".join(f"{key}={value_text(value)}" for key, value in parameters.items())
+
+
+def change(before: Mapping[str, Any], after: Mapping[str, Any]) -> str:
+    changed = (key for key in after if before[key] != after[key])
+    return ", ".join(f"{key} {value_text(before[key])} → {value_text(after[key])}" for key in changed)
+
+
+def value_text(value: Any) -> str:
+    """A lowered perplexity, such as 149 / 3, is shown to two decimals."""
+    return str(round(value, 2) if isinstance(value, float) and value > 1 else value)
+
+
+def _title(base: Method, varied: list[str]) -> str:
+    """It names the settings that every step shares, where they are not the method's defaults."""
+    _, changed = changed_settings(base.to_dict())
+    shared = {key: value for key, value in changed.items() if key not in varied}
+    subject = f"{base.name} ({step_name(shared)})" if shared else base.name
+    return f"Sweep of {subject} over {' and '.join(varied)}"
+
+
+def _neighborhood_sizes(base: Method) -> dict[str, tuple[int, ...]]:
+    for key in ("perplexity", "n_neighbors"):
+        if key in base.to_dict():
+            return {key: (5, 15, 30, 100)}
+    if base.is_linear:
         raise InputError(f"{base.name} has nothing to sweep. Choose another method.")
-    return {"perplexity" if "perplexity" in base.to_dict() else "n_neighbors": (5, 15, 30, 100)}
+    raise InputError(f"Say which settings of {base.name} to try, as in --vary KEY=A,B.")
 
 
 def _values(key: str, values: Any) -> list[Any]:
@@ -134,7 +163,3 @@ def _values(key: str, values: Any) -> list[Any]:
     if not values:
         raise InputError(f"There is no value to try for {key}. Give some, as in --vary min_dist=0,0.1,0.5.")
     return values
-
-
-def _name(parameters: dict[str, Any]) -> str:
-    return " ".join(f"{key}={value}" for key, value in parameters.items())

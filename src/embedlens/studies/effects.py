@@ -1,38 +1,44 @@
 """From a study's tidy scores: each step's effect beside seed noise, and the local-against-global frontier."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
 from embedlens.measures import CATALOG
-from embedlens.studies.designs import Design
+from embedlens.studies.designs import Step
 
 _GLOBAL = "triplet_accuracy"
 _LOCAL = "overlap"
 
 
-def effects(scores: pd.DataFrame, design: Design) -> pd.DataFrame:
-    """A row for each data set, step, measure and k.
+def effects(scores: pd.DataFrame, steps: Iterable[Step]) -> pd.DataFrame:
+    """From one data set's scores, a row for each step, measure and k.
 
     `effect` is the step's mean over seeds less its baseline's. `noise` is the wider of their two ranges over
-    seeds, and `reading` is "better" or "worse" only where the effect exceeds it.
+    seeds, and `reading` is "better" or "worse" only where the effect exceeds both that and the measure's
+    practical margin.
     """
-    keys = ["dataset", "step", "measure", "k"]
+    keys = ["step", "measure", "k"]
     seeds = scores.groupby(keys, sort=False, dropna=False)["value"]
     table = seeds.agg(value="mean", least="min", most="max", n_seeds="size").reset_index()
-    table["baseline"] = table["step"].map({step.name: step.baseline or "" for step in design.steps})
+    table["baseline"] = table["step"].map({step.name: step.baseline or "" for step in steps})
     baselines = table.drop(columns="baseline").rename(columns={"step": "baseline"})
-    before = table[["dataset", "baseline", "measure", "k"]].merge(baselines, how="left")
+    before = table[["baseline", "measure", "k"]].merge(baselines, how="left")
     table["effect"] = table["value"] - before["value"]
     noise = np.maximum(table["most"] - table["least"], before["most"] - before["least"])
     table["noise"] = noise.where(np.maximum(table["n_seeds"], before["n_seeds"]) > 1)
-    gain = table["effect"] * [1 if CATALOG[measure].higher_is_better else -1 for measure in table["measure"]]
+    measures = [CATALOG[name] for name in table["measure"]]
+    table["margin"] = [measure.margin for measure in measures]
+    gain = table["effect"] * [1 if measure.higher_is_better else -1 for measure in measures]
     readings = {
         "": table["effect"].isna(),
         "one seed": table["noise"].isna(),
-        "better": gain > table["noise"],
-        "worse": gain < -table["noise"],
+        "within noise": gain.abs() <= table["noise"],
+        "too small to matter": gain.abs() <= table["margin"],
+        "better": gain > 0,
     }
-    table["reading"] = np.select(list(readings.values()), list(readings), "within noise")
+    table["reading"] = np.select(list(readings.values()), list(readings), "worse")
     return table
 
 

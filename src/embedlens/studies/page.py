@@ -1,6 +1,6 @@
 """A study's report: the grid of pictures, each step's effect against seed noise, and the frontier."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -8,24 +8,34 @@ from embedlens.measures import CATALOG
 from embedlens.report.charts import Axis
 from embedlens.report.names import measure_title
 from embedlens.report.templating import environment
+from embedlens.studies.designs import Design
 from embedlens.studies.pictures import colors_by_group, colors_by_position, picture
-
-if TYPE_CHECKING:
-    from embedlens.studies.result import Study
+from embedlens.studies.subjects import Subject
 
 _LEAST_SPAN = 0.04  # of a frontier's axis, so that seed noise is not blown up to fill it
 
 
-def render_study(study: "Study") -> str:
-    effects = study.effects
+def render_study(
+    design: Design,
+    subjects: dict[str, Subject],
+    effects: pd.DataFrame,
+    frontier: pd.DataFrame,
+    options: dict[str, Any],
+) -> str:
     effects = effects.assign(title=list(map(measure_title, effects["measure"], effects["k"])))
+    steps = {step.name: step for subject in subjects.values() for step in subject.steps}
     page = environment("embedlens.studies").get_template("study.html.j2")
     return page.render(
-        study=study,
-        numbers={step.name: number for number, step in enumerate(study.design.steps, 1)},
+        title=design.title,
+        conventions=options["conventions"],
+        all_steps=list(steps.values()),
+        numbers={name: number for number, name in enumerate(steps, 1)},
         measures={measure: CATALOG[measure] for measure in effects["measure"]},
-        overall=_overall(effects) if len(study.subjects) > 1 else None,
-        sections=[_section(study, name, effects[effects["dataset"] == name]) for name in study.subjects],
+        overall=_overall(effects) if len(subjects) > 1 else None,
+        sections=[
+            _section(subject, effects[effects["dataset"] == name], frontier[frontier["dataset"] == name])
+            for name, subject in subjects.items()
+        ],
     )
 
 
@@ -38,9 +48,8 @@ def _overall(effects: pd.DataFrame) -> dict[str, dict[str, Any]]:
     return _by_title_and_step(table.reset_index())
 
 
-def _section(study: "Study", name: str, effects: pd.DataFrame) -> dict[str, Any]:
-    subject = study.subjects[name]
-    first_seeds = {step: layout.coordinates[0] for step, layout in study.layouts[name].items()}
+def _section(subject: Subject, effects: pd.DataFrame, frontier: pd.DataFrame) -> dict[str, Any]:
+    first_seeds = {step: layout.coordinates[0] for step, layout in subject.layouts.items()}
     legend: dict[str, str] = {}
     if subject.colors is None:
         colors = colors_by_position(next(iter(first_seeds.values())))
@@ -52,7 +61,7 @@ def _section(study: "Study", name: str, effects: pd.DataFrame) -> dict[str, Any]
         "legend": legend,
         "effects": _by_title_and_step(effects),
         "n_seeds": effects["n_seeds"].max(),
-        "frontier": _frontier(study.frontier[study.frontier["dataset"] == name], effects),
+        "frontier": _frontier(frontier, effects),
     }
 
 
@@ -67,6 +76,8 @@ def _frontier(frontier: pd.DataFrame, effects: pd.DataFrame) -> dict[str, Any] |
         chart[f"{side}_axis"] = axis = Axis(middle - half, middle + half, format=".2f")
         chart[side] = axis.share(rows[["value", "least", "most"]].to_numpy()).tolist()
     chart["is_on"] = list(frontier["on_frontier"])
+    # The best steps are drawn last, so that no other covers them.
+    chart["order"] = sorted(range(len(frontier)), key=chart["is_on"].__getitem__)
     chart["line"] = sorted(
         (x[0], y[0]) for x, y, on in zip(chart["x"], chart["y"], chart["is_on"], strict=True) if on
     )

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -31,23 +32,26 @@ FILES = (REPORT, _RECORD, _ARRAYS, *(f"{table}.csv" for table in _TABLES))
 class Study:
     design: Design
     subjects: dict[str, Subject]
-    layouts: dict[str, dict[str, Layout]]  # by data set and step
-    tables: dict[str, pd.DataFrame]  # each data set's scores, as a comparison gives them
     options: dict[str, Any]
     inputs: list[Path]
+
+    @property
+    def layouts(self) -> dict[str, dict[str, Layout]]:
+        """By data set and step."""
+        return {name: subject.layouts for name, subject in self.subjects.items()}
 
     @cached_property
     def scores(self) -> pd.DataFrame:
         """A row for each data set, step, seed, measure and k, with a column for each swept parameter."""
-        steps = pd.DataFrame({"step": step.name, **step.parameters} for step in self.design.steps)
-        by_step = (steps.merge(table.rename(columns={"layout": "step"})) for table in self.tables.values())
-        stacked = pd.concat(by_step, keys=list(self.tables), names=["dataset"])
-        return stacked.reset_index("dataset").reset_index(drop=True)
+        return _stacked(self.subjects.values(), _tidy_scores)
 
     @cached_property
     def effects(self) -> pd.DataFrame:
         """Each step's mean and range over seeds, and its change from its baseline beside that noise."""
-        return effects.effects(self.scores, self.design)
+        return _stacked(
+            self.subjects.values(),
+            lambda each: effects.effects(each.scores.rename(columns={"layout": "step"}), each.steps),
+        )
 
     @cached_property
     def frontier(self) -> pd.DataFrame:
@@ -74,11 +78,25 @@ class Study:
             np.savez(staging / _ARRAYS, allow_pickle=False, **encoder.arrays)
             for table in _TABLES:
                 write_csv(getattr(self, table), staging / f"{table}.csv")
-            (staging / REPORT).write_text(render_study(self), encoding="utf-8")
+            (staging / REPORT).write_text(self._page(), encoding="utf-8")
         return folder
+
+    def _page(self) -> str:
+        return render_study(self.design, self.subjects, self.effects, self.frontier, self.options)
 
     def __repr__(self) -> str:
         return f"{self.design.title}: {len(self.design.steps)} steps on {', '.join(self.subjects)}"
 
     def _repr_html_(self) -> str:
-        return framed(render_study(self))
+        return framed(self._page())
+
+
+def _tidy_scores(subject: Subject) -> pd.DataFrame:
+    steps = pd.DataFrame({"step": step.name, **step.parameters} for step in subject.steps)
+    return steps.merge(subject.scores.rename(columns={"layout": "step"}))
+
+
+def _stacked(subjects: Iterable[Subject], table_of: Callable[[Subject], pd.DataFrame]) -> pd.DataFrame:
+    """Every data set's table, under a first column that names it."""
+    tables = pd.concat({subject.name: table_of(subject) for subject in subjects}, names=["dataset"])
+    return tables.reset_index("dataset").reset_index(drop=True)

@@ -1,25 +1,17 @@
-"""A study's data sets: their names, and each one read and frozen in its turn."""
+"""A study's data sets: their names, and what is kept of each."""
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from embedlens import io
-from embedlens.comparison import inputs
-from embedlens.comparison.limits import check_enough_cells, check_memory
-from embedlens.comparison.options import Options
-from embedlens.comparison.running import scored_against
-from embedlens.comparison.stages import Stages
 from embedlens.errors import InputError
 from embedlens.io.sources import existing
-from embedlens.numerics.progress import Progress
-from embedlens.recipes import SHARED_K
-from embedlens.reference import Reference
-from embedlens.studies.designs import Design
+from embedlens.results import Layout
+from embedlens.studies.designs import Step
 
 
 @dataclass(frozen=True)
@@ -30,9 +22,12 @@ class Subject:
     summary: str
     fingerprint: str
     scored_against: str
-    labels: pd.Series | None
-    colors: pd.Series | None  # the labels, or else the first categorical annotation
+    colors: pd.Series | None  # the labels, or else a column of cell types or clusters
     notes: tuple[str, ...]
+    steps: tuple[Step, ...]  # as they ran on this data
+    layouts: dict[str, Layout]  # by step
+    scores: pd.DataFrame  # as a comparison gives them
+    trials: pd.DataFrame | None = None  # of a sweep: each step against the unvaried method
 
 
 def named_sources(data: Any) -> dict[str, Any]:
@@ -55,29 +50,3 @@ def named_sources(data: Any) -> dict[str, Any]:
         if isinstance(source, str | os.PathLike):
             existing(source)
     return sources
-
-
-def prepare(
-    name: str, source: Any, design: Design, options: Options, joining: dict[str, Any], progress: Progress
-) -> tuple[Subject, Reference]:
-    """`joining` holds `labels` and `metadata`."""
-    progress(f"{name} · reading", 0, 1)
-    dataset = inputs.read(source, options, joining["labels"])
-    check_enough_cells(dataset)
-    n_pictures = len(design.steps) * len(options.seeds_for(dataset.n_cells))
-    check_memory(dataset, options, "A study", k=SHARED_K, n_pictures=n_pictures)
-    known = io.annotate(dataset, **joining)
-    options.scoring.check(dataset.n_cells, has_labels=known.labels is not None)
-    if design.before_pca and options.reference.pcs is None:
-        use_rep = options.reference.use_rep or (None if dataset.X is None else "X")
-        options = replace(options, reference=replace(options.reference, use_rep=use_rep, pcs=0))
-    frozen = inputs.freeze_input(dataset, options, Stages(), ())
-    reference = frozen.reference
-    labels = None if known.labels is None else known.table[known.labels]
-    groupings = (column for _, column in known.table.select_dtypes("category").items())
-    colors = next(groupings, None) if labels is None else labels
-    notes = (*reference.notes, *known.notes)
-    subject = Subject(
-        name, reference.summary, reference.fingerprint, scored_against(frozen), labels, colors, notes
-    )
-    return subject, reference
