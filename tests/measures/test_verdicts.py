@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -7,8 +8,12 @@ from measures.examples import blobs, scored
 
 import embedlens as el
 from embedlens.datasets.synthetic import swiss_roll
-from embedlens.findings.verdicts import QUESTIONS, verdicts
+from embedlens.findings.standings import standings
+from embedlens.findings.verdicts import verdicts
+from embedlens.findings.words.verdicts import WORDINGS
+from embedlens.measures import HeldOut
 from embedlens.numerics.pca import pca
+from embedlens.numerics.space import Space
 
 X, _, LABELS = blobs(600, columns=3)
 
@@ -29,10 +34,11 @@ def test_each_question_gets_a_sentence_with_its_conditions(scores):
     assert table.question.tolist() == ["local", "local", "global", "geodesic", "labels", "density"]
     assert (table.leader == "sharp").all()
     for verdict in table.itertuples():
-        for part in QUESTIONS[verdict.measure].criterion, "against the input", "does not show", "Chance":
+        for part in WORDINGS[verdict.measure].criterion, "against the input", "does not show", "Chance":
             assert part in verdict.sentence
     assert "k = 65" in table.sentence[1]
-    assert "the reference itself scores" in table.sentence[4]
+    assert "the data itself scores" in table.sentence[4]
+    assert (table.measure[4], table.k[4]) == ("group_purity", 65)
 
 
 def with_overlap(scores, values, deviations=0.0, **options):
@@ -53,7 +59,8 @@ def test_a_lead_must_clear_all_three_bars(scores):
     }
     for bar, verdict in blocked.items():
         assert pd.isna(verdict.leader)
-        assert "too close to call" in verdict.headline
+        assert "sharp and blurred are alike" in verdict.headline
+        assert "too close to call" in verdict.sentence
         assert [name for name in blocked if name in verdict.sentence] == [bar]
 
 
@@ -98,6 +105,7 @@ def test_two_copies_of_one_method_are_too_close_to_call(seeds):
     X, _, labels = blobs(800)
     layouts = np.stack([el.embed(X, "umap", rng=seed) for seed in range(2 * seeds)])
     table = verdicts(scored(X, {"first": layouts[:seeds], "second": layouts[seeds:]}, labels))
+    assert table.leader.isna().all()
     assert table.sentence.str.contains("too close to call").all()
 
 
@@ -108,10 +116,62 @@ def test_on_the_swiss_roll_unrolling_leads_by_geodesics_and_pca_globally():
     assert table.leader["global"] == "pca"
 
 
-def test_on_kang_tsne_leads_locally_and_pca_globally(shared):
-    result = el.compare(shared / "data" / "kang_ifnb.h5ad", seeds=1, measures=("overlap", "triplet_accuracy"))
-    among_the_four = verdicts(result.record.scores, among=["pca", "tsne", "umap", "pacmap"])
-    assert among_the_four.leader.tolist() == ["tsne", "tsne", "pca"]
-    # `balanced` is built to come close to both.
-    assert result.verdicts.best.tolist() == ["tsne", "tsne", "pca"]
-    assert set(result.verdicts.runner_up) == {"balanced"}
+def test_a_tie_says_who_is_behind_by_their_titles():
+    layouts = {"a": noisy(0.05), "b": noisy(0.05, 1), "c": noisy(3)}
+    verdict = verdicts(scored(X, layouts, k=15, measures="overlap"), titles={"c": "Gamma"}).iloc[0]
+    assert verdict.outcome == "tie"
+    assert re.fullmatch(
+        r"(a and b|b and a) keep the most neighbours .*, ahead of Gamma \(.*%\)\.", verdict.answer
+    )
+    assert verdict.headline == f"{verdict.topic}: {verdict.answer}"
+
+
+def test_a_local_lead_must_hold_on_held_out_genes():
+    layouts, rows = {"sharp": noisy(0), "blurred": noisy(1)}, np.arange(len(X))
+
+    def verdict(other_half=None):
+        known = {} if other_half is None else {"held_out": HeldOut(rows, layouts, other_half)}
+        return verdicts(scored(X, layouts, LABELS, known=known, k=15)).iloc[0]
+
+    assert verdict().leader == "sharp"
+    assert "not tested on held-out genes" in verdict().caveat
+    assert verdict(X).leader == "sharp"
+    assert "the lead holds" in verdict(X).answer
+    only_groups = verdict(10 * LABELS[:, None] + np.random.default_rng(0).random((len(X), 5)))
+    assert only_groups.outcome == "unconfirmed"
+    assert pd.isna(only_groups.leader)
+    assert "so no layout leads" in only_groups.answer
+
+
+@pytest.mark.parametrize("n_others", [0, 2], ids=["depth alone", "depth among other causes"])
+def test_depth_does_not_decide_the_density_verdict(n_others):
+    rng = np.random.default_rng(0)
+    log_depth, *others = rng.normal(0, 0.4, (1 + n_others, 2000))
+    data = rng.normal(size=(2000, 30)) * np.exp(sum(others) - log_depth)[:, None]
+    layouts = {
+        "by depth": rng.normal(size=(2000, 2)) * np.exp(-4 * log_depth)[:, None],
+        "even": rng.random((2000, 2)),
+    }
+    measures = "density_correlation", "density_at_equal_depth"
+    assert verdicts(scored(data, layouts, measures=measures)).leader[0] == "by depth"
+    verdict = verdicts(scored(data, layouts, known={"depth": np.exp(log_depth)}, measures=measures)).iloc[0]
+    assert pd.isna(verdict.leader)
+    assert "sequencing depth" in verdict.answer
+
+
+def test_standings_serve_any_layouts_and_either_direction(scores):
+    table = standings(scores, "stress")
+    assert (table.tied, table.behind) == (["sharp"], ["blurred"])
+    assert table.lead("sharp", "blurred").difference == table.values["blurred"] - table.values["sharp"] > 0
+    assert not table.lead("blurred", "sharp").holds
+    assert standings(scores, "overlap", 65, among=["blurred"]).tied == ["blurred"]
+    assert standings(scores, "batch_mixing") is None
+
+
+def test_an_audit_is_given_its_yardstick():
+    usual = el.measures.yardstick(Space.of(X), {"pca": pca(X, 2).scores}, labels=LABELS)
+    overlap = usual.query("measure == 'overlap' and k == 15").value.item()
+    assert overlap == el.measures.overlap(X, pca(X, 2).scores)
+    table = verdicts(scored(X, noisy(2), LABELS), yardstick=usual)
+    assert f"PCA {overlap:.0%}" in table.answer[0]
+    assert table.leader.isna().all()

@@ -101,6 +101,7 @@ class Scores:
     left_out: {measure: why it could not be given}.
     notes: sentences on sampling, lowered k and disconnected graphs.
     later_cells: for each layout, a frame like those of `cells` for each seed after the first.
+    pair_selection: one of PAIR_SELECTIONS, or "list".
     depth_correlation: Spearman of depth with the reference's distance to the k-th neighbour, or NaN.
     added_measures: the fields of each Measure that was registered from outside the package.
     """
@@ -115,6 +116,7 @@ class Scores:
     left_out: dict[str, str]
     notes: list[str]
     later_cells: dict[str, list[pd.DataFrame]] = field(default_factory=dict)
+    pair_selection: str = "all"
     depth_correlation: float = np.nan
     added_measures: dict[str, dict[str, Any]] = field(default_factory=dict)
 

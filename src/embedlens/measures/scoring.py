@@ -76,7 +76,6 @@ def score_layouts(
     neighbors: Neighbors | None = None,
     options: ScoringOptions | None = None,
     seeds: Mapping[str, Sequence[int | None]] | None = None,
-    n_seeds: int | None = None,
     reference: str = "the input",
     progress: Progress = silent,
 ) -> Scores:
@@ -118,6 +117,7 @@ def score_layouts(
         left_out=left_out,
         notes=[*_sampling_notes(side), *side.notes],
         later_cells={name: frames[1:] for name, frames in cells.items() if len(frames) > 1},
+        pair_selection=side.options.pairs if isinstance(side.options.pairs, str) else "list",
         depth_correlation=follows_depth,
         added_measures={
             name: asdict(CATALOG[name]) for name in side.options.measures if not is_built_in(name)
