@@ -107,7 +107,11 @@ def test_a_graph_alone_is_enough(adata):
     [
         (lambda a: el.tl.umap(a, n_neighbors=30), "needs 29 neighbours.*holds only 14"),
         (lambda a: el.tl.tsne(a, neighbors_key="neighbors"), r"holds only 14.*el\.tl\.neighbors"),
-        (lambda a: el.tl.umap(a[:250]), "cells are removed"),
+        (lambda a: el.tl.umap(a[:250], n_neighbors=14), "cells are removed"),
+        (lambda a: el.tl.neighbors(a, transformer="pynndescent"), "takes no transformer"),
+        (lambda a: el.tl.neighbors(a, distances=np.eye(3)), "300 × 300"),
+        (lambda a: el.tl.neighbors(a, use_rep=3), "use_rep must be"),
+        (lambda a: el.tl.compare(a, subsett="type=a"), "Did you mean 'subset'"),
         (lambda a: el.tl.umap(a, neighbors_key="gone"), "no neighbour graph in uns"),
         (lambda a: el.tl.umap(a, neighbors_key="neighbors", n_pcs=3), "was not built with"),
         (lambda a: el.tl.umap(a, use_rep="X_pac"), "Did you mean 'X_pca'"),
@@ -131,7 +135,7 @@ def test_a_padded_graph_is_named(adata):
     el.tl.neighbors(adata)
     adata.obsp["distances"].indices[27] = -1
     with pytest.raises(el.InputError, match=r"padded with −1 in 1 row.*first in row 1"):
-        el.tl.umap(adata)
+        el.tl.umap(adata, n_neighbors=10)
 
 
 @pytest.mark.parametrize("backed", [None, "r"])

@@ -12,6 +12,7 @@ from embedlens.io.dataset import Dataset
 from embedlens.neighbors import search
 from embedlens.reference import ReferenceOptions, compute
 from embedlens.reference.representations import wide_entries
+from embedlens.reference.stored import read_analysis
 from embedlens.reference.stored_graph import NEIGHBORS, graph_keys
 
 _K = 15
@@ -57,11 +58,9 @@ def best_input(
         return options, [], []
     recorded = {name: _recorded_input(dataset, name) for name in layouts}
     candidates = list(dict.fromkeys([*_candidates(dataset, options), *filter(None, recorded.values())]))
-    if len(candidates) == 1 or not layouts:
-        return options, [], []
-    inputs = _measured(dataset, candidates, layouts)
+    inputs = _measured(dataset, candidates, layouts) if layouts and len(candidates) > 1 else []
     if not inputs:
-        return options, [], []
+        return _following(options, candidates[0], dataset), [], []
     own = {name: _input_of(name, inputs, recorded[name]) for name in layouts}
     # One reference serves a comparison: that of most layouts, and of scanpy's own UMAP in a tie.
     order = sorted(layouts, key=lambda name: name.removeprefix("X_") != "umap")
@@ -81,11 +80,19 @@ def best_input(
                 f"it best: it keeps {here:.0%} of the neighbours there, and "
                 f"{inputs[0].kept[name].mean():.0%} of those in {inputs[0].name}. --use-rep chooses another."
             )
-    found = best.options
-    options = replace(
-        options, use_rep=found.use_rep, neighbors_key=found.neighbors_key, pcs=found.pcs, metric=found.metric
-    )
-    return options, notes, left_out
+    return _following(options, best.options, dataset), notes, left_out
+
+
+def _following(options: ReferenceOptions, found: ReferenceOptions, dataset: Dataset) -> ReferenceOptions:
+    """The user's options, with the input that was found."""
+    if options.is_subset and found == ReferenceOptions():
+        # A subset would get its own PCs, which the layouts never saw.
+        stored = read_analysis(dataset)
+        if stored.graph is not None:
+            found = ReferenceOptions(neighbors_key=stored.graph.key)
+        elif stored.representation is not None:
+            found = ReferenceOptions(use_rep=stored.representation.name)
+    return replace(options, use_rep=found.use_rep, neighbors_key=found.neighbors_key, pcs=found.pcs)
 
 
 def _recorded_input(dataset: Dataset, layout: str) -> ReferenceOptions | None:

@@ -35,7 +35,8 @@ class Outcome:
     reference: Reference
     rows: np.ndarray  # of the input
     quality: dict[str, np.ndarray]
-    transform: Transform | None = None  # from the expression to the variable genes, if the steps found it
+    layer: str | None = None  # that the transform starts from
+    transform: Transform | None = None  # to the matrix before PCA; None for a stored representation
     uncorrected: Uncorrected | None = None
     graph: "Neighbors | None" = None
 
@@ -86,8 +87,9 @@ def compute(
         reference = _frozen(draft, options)
         if with_quality and "doublet_score" not in draft.quality:
             draft = ScoreDoublets(whole, progress).apply(draft)
-    transform = _transform_of_expression(draft, sources) if with_quality else None
-    return Outcome(reference, draft.rows, draft.quality, transform, draft.uncorrected, draft.graph)
+    features = draft.features
+    layer, transform = (None, None) if features is None else (features.source.layer, features.transform)
+    return Outcome(reference, draft.rows, draft.quality, layer, transform, draft.uncorrected, draft.graph)
 
 
 def build(
@@ -115,7 +117,7 @@ def build(
     expression = Expression(
         chosen,
         options,
-        transform=outcome.transform,
+        known_transform=None if outcome.transform is None else (outcome.layer, outcome.transform),
         known_depth=outcome.quality.get("depth", outcome.quality.get("n_genes")),
         follows_reference=not (
             holds_correction or (used and Representation.named(used, chosen).may_be_corrected)
@@ -192,14 +194,6 @@ def _frozen(draft: Draft, options: ReferenceOptions) -> Reference:
 
 def _as_json(settings: dict[str, object]) -> dict[str, object]:
     return {name: list(value) if isinstance(value, tuple) else value for name, value in settings.items()}
-
-
-def _transform_of_expression(draft: Draft, sources: Sources) -> Transform | None:
-    """The reference's own transform, if it was of the matrix that `Expression` reads."""
-    if draft.features is None or sources.expression is None:
-        return None
-    is_same = draft.features.source.layer == sources.expression.layer
-    return replace(draft.features.transform, mean=None, deviation=None) if is_same else None
 
 
 def _refuse_equal_rows(X: np.ndarray, dataset: Dataset) -> None:

@@ -11,13 +11,15 @@ import scipy.sparse
 
 from embedlens.io.matrices import stack
 from embedlens.numerics.pca import PCA, pca
+from embedlens.numerics.threads import tiles
 from embedlens.reference.sources import Source
 from embedlens.reference.transform import Moments, Transform, cell_totals, reciprocal, variable_genes
 
 FEWEST_CELLS = 100
 _MOST_SINGLETS = 4000
-_GENES, _PCS = 1000, 30
+_GENES, _PCS = 2000, 30
 _SIMULATED_PER_SINGLET = 2
+_QUERIES = 50_000  # at once, which bounds the table of neighbours
 _EXPECTED_RATE = 0.05  # Scrublet's prior in scanpy; it changes the scale of the score, not the order
 
 
@@ -42,9 +44,14 @@ def doublet_scores(source: Source, others: Any = None) -> np.ndarray:
 
     cells = np.concatenate(list(source.chunks.map(partial(_project, transform, components), "Doublets")))
     k = round(0.5 * np.sqrt(len(totals)) * (1 + _SIMULATED_PER_SINGLET))
-    # The nearest is left out: for a cell of the sample, it is the cell itself.
-    nearest = index_of(np.vstack([components.scores, simulated])).query(cells, k + 1).indices[:, 1:]
-    share = (np.count_nonzero(nearest >= len(totals), axis=1) + 1) / (k + 2)
+    index = index_of(np.vstack([components.scores, simulated]))
+
+    def n_simulated_near(start: int, stop: int) -> np.ndarray:
+        # The nearest is left out: for a cell of the sample, it is the cell itself.
+        nearest = index.query(cells[start:stop], k + 1).indices[:, 1:]
+        return np.count_nonzero(nearest >= len(totals), axis=1)
+
+    share = (np.concatenate([n_simulated_near(*tile) for tile in tiles(len(cells), _QUERIES)]) + 1) / (k + 2)
     odds = share / (1 - share) / _SIMULATED_PER_SINGLET * _EXPECTED_RATE / (1 - _EXPECTED_RATE)
     return odds / (1 + odds)
 

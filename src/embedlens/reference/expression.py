@@ -47,7 +47,7 @@ class Expression:
 
     dataset: Dataset
     options: ReferenceOptions = DEFAULT_OPTIONS
-    transform: Transform | None = None  # to the variable genes, if that is known already
+    known_transform: tuple[str | None, Transform] | None = None  # the reference's, and the layer it is of
     known_depth: np.ndarray | None = None
     follows_reference: bool = True  # False if the reference holds a correction that cannot be repeated
 
@@ -144,7 +144,7 @@ class Expression:
             self._read(Transform(), rows), whole.obs.iloc[rows], whole.var, whole.origin, uns=whole.uns
         )
         options = replace(self.options, preprocess=source.kind, layer=None, use_rep=None, neighbors_key=None)
-        return Expression(part, options, self._to_variable, self.depth[rows], self.follows_reference)
+        return Expression(part, options, (None, self._to_variable), self.depth[rows], self.follows_reference)
 
     def of_genes(self, names: Iterable[str]) -> pd.DataFrame:
         """For colours: a column a gene, logged. Symbols match in any letter case, and so do gene ids."""
@@ -185,7 +185,9 @@ class Expression:
 
     @cached_property
     def _to_variable(self) -> Transform:
-        return self.transform or _fitted(
+        if self.known_transform is not None and self.known_transform[0] == self._source.layer:
+            return replace(self.known_transform[1], mean=None, deviation=None)  # scaling is not sparse
+        return _fitted(
             self._source, ReferenceOptions(subset=self.options.subset, exclude=self.options.exclude)
         )
 

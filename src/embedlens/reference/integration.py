@@ -88,24 +88,21 @@ class UseGraph:
 
     graph: StoredGraph
     name: str
-    matrix_name: str | None  # of the representation that it is not the plain graph of
+    matrix_name: str  # of the representation that it is not the plain graph of
 
     def apply(self, draft: Draft) -> Draft:
         from embedlens.neighbors import SHARED_K  # loads numba
         from embedlens.reference.diffusion import diffusion_neighbors
 
-        n, weights = draft.dataset.n_cells, self.graph.weights
-        if weights is None:
-            weights = self.graph.distances.astype(np.float32)
-            weights.data[:] = 1
-        neighbors = diffusion_neighbors(weights, min(SHARED_K, n - 1))
+        n = draft.dataset.n_cells
+        neighbors = diffusion_neighbors(self.graph.as_weights(), min(SHARED_K, n - 1))
         if self.graph.integration is None:
             cause = f"The stored graph does not link the nearest neighbours in {self.matrix_name}"
         else:
             cause = f"{self.graph.integration} corrects only the graph, and no matrix"
         note = (
             f"{cause}, so layouts are made from that graph and scored against it. To use a matrix, without "
-            f"the graph's correction, name it: --use-rep {self.matrix_name or 'X'}."
+            f"the graph's correction, name it: --use-rep {self.matrix_name}."
         )
         return draft.after(
             f"{self.name}, as {neighbors.k} neighbours a cell ranked by random walks on it",

@@ -110,29 +110,24 @@ def _graph_step(analysis: Analysis, dataset: Dataset, options: ReferenceOptions)
     """If the correction lives only in the graph, and the user has not named a matrix in its place."""
     if options.use_rep is not None or options.starts_from_matrix or options.integrate:
         return None
-    stored = (
-        read_analysis(dataset, neighbors_key=options.neighbors_key) if analysis.graph is None else analysis
-    )
-    name = stored.correction_in_graph(dataset)
-    if name is None or stored.graph is None:
+    if analysis.graph is None:
+        read_analysis(dataset).refuse_to_lose_correction(dataset, "--pcs and --metric do not apply to it")
         return None
-    matrix_name = stored.representation.name if stored.representation and stored.has_matrix(dataset) else None
-    if analysis.graph is None or stored.graph.edges is None or options.uncorrected is not None:
-        lack = (
-            "is no longer in obsp"
-            if stored.graph.edges is None
-            else "--pcs, --metric and --uncorrected do not apply to"
-        )
-        raise InputError(
-            f"The analysis of {dataset.name} rests on {name}, which no matrix gives back and which {lack}. "
-            f"To use a matrix without the graph's correction, name it: --use-rep {matrix_name or 'X'}."
-        )
-    return UseGraph(stored.graph, name, matrix_name)
+    if analysis.graph.edges is None:
+        analysis.refuse_to_lose_correction(dataset, "it is no longer in obsp")
+    if options.uncorrected is not None:
+        analysis.refuse_to_lose_correction(dataset, "--uncorrected needs a corrected matrix")
+    name = analysis.correction_in_graph(dataset)
+    return None if name is None else UseGraph(analysis.graph, name, analysis.matrix_name(dataset))
 
 
 def _representation_to_use(analysis: Analysis, sources: Sources) -> Representation | None:
     """None where the reference is to be made from the matrix."""
     dataset, options, representation = sources.dataset, sources.options, analysis.representation
+    if representation is not None and representation.slot == "layers" and options.pcs:
+        raise InputError(
+            f"A stored layer is taken as it is. For its PCs, give it to --layer {representation.key}."
+        )
     if representation is None or options.use_rep is not None:
         return representation
     if not representation.is_in(dataset):
@@ -143,10 +138,6 @@ def _representation_to_use(analysis: Analysis, sources: Sources) -> Representati
         )
     if representation.slot == "X" and options.pcs is not None:
         return None
-    if representation.slot == "layers" and options.pcs:
-        raise InputError(
-            f"For PCs of the layer that the stored neighbours used, add --layer {representation.key}."
-        )
     if representation.is_pca and dataset.X is not None and (options.pcs or 0) > representation.width(dataset):
         return None  # more components than were stored
     # A correction cannot be made again, so a subset keeps it.

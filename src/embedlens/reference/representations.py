@@ -88,8 +88,8 @@ class Representation:
         return self.width(dataset) if self.columns is None else len(self.columns)
 
     def first(self, count: int | None, dataset: Dataset) -> "Representation":
-        """Its first columns; all for 0, None or more than it has."""
-        is_part = count and count < self.width(dataset)
+        """Its first columns; all for 0, None or too many. As in scanpy, X and layers are never cut."""
+        is_part = self.slot == "obsm" and count and count < self.width(dataset)
         return replace(self, columns=tuple(range(int(count or 0))) if is_part else None)
 
     def matrix(self, dataset: Dataset) -> Any:

@@ -13,11 +13,9 @@ from embedlens.errors import InputError
 from embedlens.io.dataset import Dataset
 from embedlens.io.matrices import in_memory
 from embedlens.reference.record import Components
-from embedlens.reference.representations import Representation, layout_keys, representation_name, stored_pcas
+from embedlens.reference.representations import Representation, representation_name, stored_pcas
 from embedlens.reference.sources import feature_names
 from embedlens.reference.stored_graph import Agreement, StoredGraph
-
-__all__ = ["Analysis", "layout_keys", "read_analysis", "scanpys_choice", "stored_components"]
 
 SCANPY_PCS = 50  # scanpy searches X itself if it has no more columns
 _METRIC_ALIASES = {"l2": "euclidean", "sqeuclidean": "euclidean", "angular": "cosine"}
@@ -54,6 +52,19 @@ class Analysis:
         if self.graph.integration is not None:
             return f"the stored {self.graph.integration} graph"
         return "the stored graph" if self.agreement(dataset).is_another_graph else None
+
+    def refuse_to_lose_correction(self, dataset: Dataset, reason: str) -> None:
+        """Called where the matrix is about to be used, unasked, in place of the graph."""
+        if (name := self.correction_in_graph(dataset)) is not None:
+            raise InputError(
+                f"The analysis of {dataset.name} rests on {name}, which no matrix gives back, and {reason}. "
+                f"To use a matrix without the graph's correction, name it: "
+                f"--use-rep {self.matrix_name(dataset)}, or use_rep in Python."
+            )
+
+    def matrix_name(self, dataset: Dataset) -> str:
+        """What `use_rep` would take."""
+        return self.representation.name if self.representation and self.has_matrix(dataset) else "X"
 
 
 def read_analysis(
@@ -98,7 +109,7 @@ def scanpys_choice(dataset: Dataset, use_rep: Any, n_pcs: int | None) -> Represe
     if name is None and (n_pcs == 0 or is_narrow):
         name = "X"
     found = next(iter(stored_pcas(dataset)), None) if name is None else Representation.named(name, dataset)
-    if found is None or found.slot != "obsm" or not found.is_in(dataset):
+    if found is None or not found.is_in(dataset):
         return found
     return found.first(n_pcs, dataset)
 

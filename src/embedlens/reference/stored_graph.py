@@ -11,6 +11,7 @@ import scipy.sparse
 from embedlens.errors import InputError
 from embedlens.io.dataset import Dataset, some
 from embedlens.io.matrices import dense, in_memory
+from embedlens.reference.transform import with_values
 
 NEIGHBORS = "neighbors"
 
@@ -93,6 +94,23 @@ class StoredGraph:
     def edges(self) -> Any:
         """Whichever matrix says best which cells are linked; None if only the parameters were stored."""
         return self.distances if self.weights is None else self.weights
+
+    @property
+    def fewest_distances(self) -> int:
+        """Of any cell to others. Removing cells takes some away."""
+        distances = self.distances
+        own = np.repeat(np.arange(distances.shape[0]), np.diff(distances.indptr))
+        return int(
+            np.bincount(
+                own[(distances.indices != own) & (distances.indices >= 0)], minlength=distances.shape[0]
+            ).min()
+        )
+
+    def as_weights(self) -> Any:
+        """The weights, or 1 for each stored distance."""
+        if self.weights is not None:
+            return self.weights
+        return with_values(self.distances, np.ones(self.distances.nnz))
 
     def agreement(self, matrix: Any, metric: Any) -> Agreement:
         """Compare a sample of cells' edges with an exact search of the matrix."""

@@ -2,6 +2,17 @@
 
 from embedlens.tl.comparing import compare, score
 from embedlens.tl.graph import neighbors
-from embedlens.tl.layouts import balanced, embed, pacmap, tsne, umap
+from embedlens.tl.layouts import balanced, embed, forceatlas2, pacmap, phate, tsne, umap
 
-__all__ = ["balanced", "compare", "embed", "neighbors", "pacmap", "score", "tsne", "umap"]
+__all__ = [
+    "balanced",
+    "compare",
+    "embed",
+    "forceatlas2",
+    "neighbors",
+    "pacmap",
+    "phate",
+    "score",
+    "tsne",
+    "umap",
+]

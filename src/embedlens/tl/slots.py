@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from embedlens import io
-from embedlens.errors import InputError, check_choice, check_number
-from embedlens.reference import ReferenceOptions, freeze
+from embedlens.errors import InputError, check_number
+from embedlens.io.dataset import Dataset
+from embedlens.reference import Outcome, ReferenceOptions, compute
+from embedlens.reference.representations import Representation, representation_name
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
-PCA = "X_pca"
-NEIGHBORS = "neighbors"
-
-_SCANPY_PCS = 50  # scanpy takes X itself if it has no more columns
+PCA = Representation("obsm", "X_pca")
 
 
 def target(adata: Any, copy: bool) -> AnnData:
@@ -33,41 +32,71 @@ def target(adata: Any, copy: bool) -> AnnData:
     if copy:
         return adata.to_memory(copy=True) if adata.isbacked else adata.copy()
     if adata.is_view:
-        adata._init_as_actual(adata.copy())
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # that the view is being modified, which is the purpose
+            adata.obs = adata.obs.copy()
     return adata
 
 
-def representation_key(adata: AnnData, use_rep: str | None, n_pcs: int | None) -> str:
-    """scanpy's choice of "X" or a key of obsm."""
-    if use_rep is not None:
-        return use_rep
-    is_narrow = adata.n_vars <= _SCANPY_PCS and adata.X is not None
-    return "X" if n_pcs == 0 or is_narrow else PCA
+def as_dataset(adata: AnnData) -> Dataset:
+    """For the reader of stored analyses. Unlike `io.read`, it makes no pass over X."""
+    if adata.isbacked:
+        return io.read(adata)
+    slots: dict[str, Any] = {
+        slot: {key: value for key, value in getattr(adata, slot).items() if key is not None}
+        for slot in ("obsm", "obsp", "layers")
+    }
+    return Dataset(adata.X, adata.obs, adata.var, "anndata", "AnnData", uns=adata.uns, **slots)
 
 
-def representation(adata: AnnData, use_rep: str | None, n_pcs: int | None) -> Any:
-    """The matrix that scanpy would take. If that is a PCA that is missing, it is computed and stored."""
+def scanpy_use_rep(use_rep: Any, n_pcs: int | None) -> str | None:
+    """To scanpy, `n_pcs=0` is another way to ask for X."""
     if n_pcs is not None:
         check_number("n_pcs", n_pcs, 0, whole=True)
-    key = representation_key(adata, use_rep, n_pcs)
-    if use_rep is None and key == PCA and PCA not in adata.obsm:
-        _add_pca(adata, n_pcs or _SCANPY_PCS)
-        return adata.obsm[PCA]
-    check_choice("representation", key, [*adata.obsm, *["X"] * (key != "X" or adata.X is not None)])
-    if key == "X":
-        return io.in_memory(io.read(adata).X) if adata.isbacked else io.in_memory(adata.X)
-    matrix = adata.obsm[key]
-    matrix = matrix.to_numpy() if isinstance(matrix, pd.DataFrame) else io.in_memory(matrix)
-    if n_pcs and n_pcs > matrix.shape[1]:
-        raise InputError(f"n_pcs is {n_pcs}, but obsm[{key!r}] has {matrix.shape[1]} columns. Ask for fewer.")
-    return matrix[:, :n_pcs] if n_pcs else matrix
+    return "X" if use_rep is None and n_pcs == 0 else representation_name(use_rep)
 
 
-def _add_pca(adata: AnnData, count: int) -> None:
-    """By the rule of a comparison, so that raw counts are normalised first and X is left as it is."""
-    reference = freeze(io.read(adata), ReferenceOptions(use_rep="X", pcs=count))
-    adata.obsm[PCA] = np.array(reference.X)
-    adata.uns["pca"] = {"params": {"made_from": reference.summary}}
+def check_n_pcs(representation: Representation, n_pcs: int | None, dataset: Dataset) -> None:
+    if n_pcs and representation.slot == "obsm" and n_pcs > (width := representation.width(dataset)):
+        raise InputError(
+            f"n_pcs is {n_pcs}, but obsm[{representation.key!r}] has {width} columns. Ask for fewer."
+        )
+
+
+def default_matrix(adata: AnnData, n_pcs: int | None) -> tuple[np.ndarray, Representation | None]:
+    """What a comparison makes of X, which is left as it is. PCs are stored as by `sc.pp.pca`."""
+    dataset = io.read(adata)
+    outcome = compute(dataset, ReferenceOptions(use_rep="X", pcs=n_pcs), with_quality=False)
+    matrix = np.array(outcome.reference.X)
+    if outcome.reference.pca is None:
+        return matrix, None
+    adata.obsm[PCA.key] = matrix
+    _store_loadings(adata, dataset, outcome)
+    return matrix, PCA
+
+
+def _store_loadings(adata: AnnData, dataset: Dataset, outcome: Outcome) -> None:
+    reference, components = outcome.reference, outcome.reference.pca
+    assert components is not None and outcome.transform is not None  # noqa: PT018
+    genes = np.arange(adata.n_vars)
+    if len(dataset.var) < adata.n_vars:  # reading left some out, such as antibodies
+        genes = np.flatnonzero(adata.var_names.isin(dataset.var.index))[: len(dataset.var)]
+    if outcome.transform.columns is not None:
+        genes = genes[outcome.transform.columns]
+    # With zeros for the genes that were not used, no mask is needed and `var` stays as it is.
+    loadings = np.zeros((adata.n_vars, len(components.variance)), np.float32)
+    loadings[genes] = components.loadings
+    adata.varm["PCs"] = loadings
+    adata.uns["pca"] = {
+        "params": {
+            "zero_center": True,
+            "use_highly_variable": False,
+            "mask_var": None,
+            "made_from": reference.summary,
+        },
+        "variance": components.variance,
+        "variance_ratio": components.variance / components.total_variance,
+    }
 
 
 def storable(params: Mapping[str, Any]) -> dict[str, Any]:
