@@ -7,7 +7,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
 import embedlens as el
-from embedlens.neighbors import Neighbors, Searcher, search
+from embedlens.neighbors import Neighbors, index_of, search
 from embedlens.numerics.space import Space
 
 
@@ -126,12 +126,14 @@ def test_recall_holds_in_wide_noise_where_a_few_rows_bear_all_the_loss():
     )
 
 
-def test_a_query_does_not_depend_on_its_batch():
-    X = clusters(6000, 30)
-    searcher, new = Searcher(Space.of(X[:5000]), exact=False), X[5000:]
-    together = searcher.query(Space.of(new), 10).indices
-    np.testing.assert_array_equal(searcher.query(Space.of(new[::-7]), 10).indices, together[::-7])
-    assert recall(together, np.argsort(cdist(new, X[:5000]))[:, :10]) > 0.98
+@pytest.mark.parametrize(("n", "columns"), [(14_000, 30), (6000, 200)], ids=["float32", "codes"])
+def test_a_query_does_not_depend_on_its_batch(n, columns):
+    X = clusters(n + 300, columns)
+    index, new = index_of(X[:n]), X[n:]
+    together = index.query(new, 10)
+    assert not together.exact
+    np.testing.assert_array_equal(index.query(new[::-7], 10).indices, together.indices[::-7])
+    assert recall(together.indices, np.argsort(cdist(new, X[:n]))[:, :10]) > 0.98
 
 
 def test_components_agree_with_scipy():

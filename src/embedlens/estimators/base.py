@@ -1,4 +1,4 @@
-"""What the layout estimators share: parameters become a recipe, and input becomes an index."""
+"""What the layout estimators share: parameters become a recipe, and any input becomes fitted rows."""
 
 import sys
 from collections.abc import Callable
@@ -6,19 +6,21 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Self, TypeVar, dataclass_transform
 
 import numpy as np
-from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from embedlens.engine.graphs import choose_neighbors
+from embedlens.engine import Affinities
 from embedlens.errors import InputError
-from embedlens.estimators.indexes import Index, index_of, neighbors_needed
+from embedlens.estimators.fitted import FittedRows, prepare
+from embedlens.estimators.novelty import Spacing
+from embedlens.estimators.pickling import from_state, to_state
+from embedlens.estimators.targets import Target
 from embedlens.neighbors import Neighbors
 from embedlens.numerics.progress import Progress, silent
 from embedlens.numerics.random import Seed, as_seed
 from embedlens.numerics.threads import use_threads
-from embedlens.recipes import Embedding, Recipe
+from embedlens.recipes import PLACING_K, Embedding, Recipe, all_rows, lay_out, place_by_neighbors
 
 Estimator = TypeVar("Estimator")
 
@@ -37,6 +39,14 @@ def only(*values: Any, because: str) -> Any:
 class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Takes dense, sparse and DataFrame input, and gives float32."""
 
+    _fitted: FittedRows
+
+    def __getstate__(self) -> dict[str, Any]:
+        return to_state(vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(from_state(state))
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
@@ -44,10 +54,10 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_index")
+        return hasattr(self, "_fitted")
 
     def _validated(self, X: Any, *, is_fitting: bool) -> Any:
-        """NaN is left for the index to find, as its message says where."""
+        """NaN is left for the search to find, as its message says where."""
         if not is_fitting:
             check_is_fitted(self)
         return validate_data(
@@ -75,7 +85,7 @@ class LayoutEstimator(Transformer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Lay the rows of X out. With metric="precomputed", X holds distances, dense or sparse."""
-        return self._fit(X, y)
+        return self._fit(X)
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> np.ndarray:
         """Fit, and return a copy of `embedding_`."""
@@ -84,11 +94,28 @@ class LayoutEstimator(Transformer):
     def transform(self, X: Any) -> np.ndarray:
         """Place new rows on the layout. With metric="precomputed", X holds distances to the fitted rows.
 
-        A row's place depends on nothing else in X, and a fitted row gets its own place back.
+        A row's place depends on nothing else in X, and a fitted row gets its own place back. If many rows
+        are unlike all the fitted ones, the `embedlens` logger says so.
         """
+        near = self._nearest_fitted(X)
+        self._spacing.report(near, type(self).__name__)
+        with use_threads(self.n_jobs):
+            frozen = self._fitted.graph_rows(self.embedding_)
+            return place_by_neighbors(Embedding(frozen, self.recipe_, self.seed_), near)
+
+    def novelty(self, X: Any) -> np.ndarray:
+        """For each new row, from 0 to 1: the share of fitted cells that lie nearer to their own neighbours.
+
+        Rows like the fitted ones get values spread evenly over that range. A cell of a type that the fit
+        lacked gets one near 1, and its place in the layout says little.
+        """
+        near = self._nearest_fitted(X)
+        return self._spacing.novelty(near)
+
+    def _nearest_fitted(self, X: Any) -> Neighbors:
         X = self._validated(X, is_fitting=False)
         with use_threads(self.n_jobs):
-            return self._index.place(Embedding(self.embedding_, self.recipe_, self.seed_), X)
+            return self._fitted.query(X, PLACING_K)
 
     def _recipe(self, n: int) -> Recipe:
         """The parameters as a recipe for n cells."""
@@ -98,19 +125,21 @@ class LayoutEstimator(Transformer):
         """The metric and its parameters, which each original names in its own way."""
         raise NotImplementedError
 
-    def _supervision(self, y: Any, n: int) -> dict[str, Any]:
-        """Options of `SharedInput.lay_out`. As usual in scikit-learn, an unsupervised method ignores y."""
-        return {}
-
-    def _fit(self, X: Any, y: Any, **settings: Any) -> Self:
+    def _fit(self, X: Any, target: Callable[[int], Target] | None = None, **settings: Any) -> Self:
+        """`target` makes the supervision for n rows, and `settings` change the recipe."""
         self._refuse_what_is_lacking()
         X = self._validated(X, is_fitting=True)
-        recipe, supervision = self._recipe(X.shape[0]), self._supervision(y, X.shape[0])
-        recipe, seed = recipe.with_settings(**settings), as_seed(self.random_state)
+        recipe, seed = self._recipe(X.shape[0]).with_settings(**settings), as_seed(self.random_state)
+        supervision, progress = target and target(X.shape[0]), self._progress()
         with use_threads(self.n_jobs):
-            index = self._index_of(X, neighbors_needed(recipe, X.shape[0]))
-            embedding = index.lay_out(recipe, seed, progress=self._progress(), **supervision)
-        self._index, self._supervised, self._lazy = index, supervision, dict[str, Any]()
+            fitted = prepare(X, *self._metric(), _given_graph(self.precomputed_knn), recipe)
+            near, affinities = fitted.neighbors(recipe, progress), None
+            if supervision is not None:
+                affinities = Affinities.of(near, recipe.for_size(len(near)).graph)
+                affinities = supervision.applied_to(affinities, fitted.points)
+            embedding = lay_out(fitted.points, near, recipe, seed, progress, affinities=affinities)
+        self._fitted, self._target, self._spacing = fitted, supervision, Spacing.of(near)
+        self._lazy: dict[str, Any] = {}
         self.embedding_, self.recipe_, self.seed_ = embedding.coordinates, embedding.recipe, seed
         self._n_features_out = recipe.n_components
         return self
@@ -124,15 +153,6 @@ class LayoutEstimator(Transformer):
                     f"{type(self).__name__} does not offer {item.name}{shown}: {item.metadata['because']}. "
                     "Leave it out."
                 )
-
-    def _index_of(self, X: Any, k: int) -> Index:
-        (metric, metric_params), given = self._metric(), _given_graph(self.precomputed_knn)
-        if given is not None and len(given) != X.shape[0]:
-            raise InputError(f"precomputed_knn has {len(given):,} rows, but X has {X.shape[0]:,}.")
-        if metric != "precomputed":
-            return index_of(X, metric, metric_params, given)
-        check_non_negative(X, "a fit with metric='precomputed'")
-        return Index(None, metric, given=given or Neighbors.from_distances(X, k))
 
     def _progress(self) -> Progress:
         def report(stage: str, done: int, total: int) -> None:
@@ -149,10 +169,12 @@ class LayoutEstimator(Transformer):
                 self._lazy[name] = compute()
         return self._lazy[name]
 
-    def _edges(self) -> csr_array:
-        """The recipe's weighted graph over all fitted rows, in their order."""
-        candidates = self._index.neighbors(neighbors_needed(self.recipe_, len(self._index)))
-        return self.recipe_.graph.edges(choose_neighbors(self.recipe_.graph, candidates))
+    def _affinities(self) -> Affinities:
+        """The recipe's weighted graph over all fitted rows, copies included."""
+        fitted, recipe = self._fitted, self.recipe_
+        near = all_rows(fitted.points, fitted.neighbors(recipe), recipe.neighbors_needed(len(fitted)))
+        affinities = Affinities.of(near, recipe.graph)
+        return affinities if self._target is None else self._target.applied_to(affinities, fitted.points)
 
     def _picked(self, *names: str, **renamed: str) -> dict[str, Any]:
         """Parameters as a recipe's settings; `renamed` is setting=parameter. None keeps the recipe's own."""

@@ -9,7 +9,7 @@ from scipy.sparse import csr_matrix
 
 from embedlens.errors import InputError, check_choice, check_number
 from embedlens.estimators.base import Transformer, parameters
-from embedlens.estimators.indexes import index_of
+from embedlens.estimators.fitted import FittedRows
 from embedlens.neighbors import Neighbors
 from embedlens.numerics.threads import use_threads
 from embedlens.recipes import recipe
@@ -38,21 +38,21 @@ class KNeighborsTransformer(Transformer):
         check_choice("mode", self.mode, ("distance", "connectivity"))
         if self.metric == "precomputed":
             raise InputError("Precomputed distances need no search. Use el.Neighbors.from_distances.")
-        self._index = index_of(self._validated(X, is_fitting=True), self.metric, self.metric_params)
-        self.n_samples_fit_ = self._n_features_out = len(self._index)
+        self._fitted = FittedRows.of(self._validated(X, is_fitting=True), self.metric, self.metric_params)
+        self.n_samples_fit_ = self._n_features_out = len(self._fitted)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> csr_matrix:
         width = self.fit(X)._width()
         with use_threads(self.n_jobs):
-            others = self._index.neighbors(max(1, width - 1)).trim(width - 1)
+            others = self._fitted.index.neighbors(max(1, width - 1)).trim(width - 1)
         indices = np.column_stack([np.arange(len(others), dtype=np.int32), others.indices])
         return self._matrix(Neighbors(indices, np.pad(others.distances, ((0, 0), (1, 0)))))
 
     def transform(self, X: Any) -> csr_matrix:
         X = self._validated(X, is_fitting=False)
         with use_threads(self.n_jobs):
-            return self._matrix(self._index.query(X, self._width()))
+            return self._matrix(self._fitted.index.query(X, self._width()))
 
     def _width(self) -> int:
         width = self.n_neighbors + (self.mode == "distance")

@@ -42,13 +42,21 @@ class PaCMAP(LayoutEstimator):
     save_tree: bool = False  # the model can always transform
     n_jobs: int | None = -1
     precomputed_knn: Any = None
+    knn_backend: str = only("faiss", because="the search is this package's own")
 
-    def fit(self, X: Any, y: Any = None, *, init: str | np.ndarray | None = None) -> Self:
-        """Lay the rows of X out, from a start of "pca", "spectral", "random" or an array."""
-        init = y if isinstance(y, str) else init  # pacmap's second argument is the start
-        return self._fit(X, None) if init is None else self._fit(X, None, init=init)
+    def fit(self, X: Any, y: Any = None, *, init: Any = None, save_pairs: bool = True) -> Self:
+        """Lay the rows of X out, from a start of "pca", "spectral", "random" or an array.
 
-    def transform(self, X: Any, basis: Any = None) -> np.ndarray:
+        As in pacmap, the start may be the second argument. The labels that a pipeline passes there are
+        ignored. No pairs need saving, as the model can always transform.
+        """
+        if _is_start(y):
+            if init is not None:
+                raise InputError("The start is given twice: as the second argument, and as init.")
+            init = y
+        return self._fit(X) if init is None else self._fit(X, init=init)
+
+    def transform(self, X: Any, basis: Any = None, *, save_pairs: bool = True) -> np.ndarray:
         """Place new rows on the fitted layout. `basis`, pacmap's name for the fitted rows, is not needed."""
         if basis is not None and hasattr(self, "embedding_") and np.shape(basis)[0] != len(self.embedding_):
             raise InputError(
@@ -79,6 +87,19 @@ class LocalMAP(PaCMAP):
 
     def _recipe(self, n: int) -> Recipe:
         return recipe("localmap", **self._settings(n), local_radius=self.low_dist_thres)
+
+
+def _is_start(second: Any) -> bool:
+    """A start is a name, or a table of coordinates. Labels are one column, or a table of 0 and 1."""
+    if isinstance(second, str):
+        return True
+    table = np.asarray(second)
+    return (
+        table.ndim == 2
+        and table.shape[1] > 1
+        and table.dtype.kind in "iuf"
+        and not np.isin(table, (0, 1)).all()
+    )
 
 
 def _phases(num_iters: Any) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from embedlens.engine import Attachments, Problem, constant, terms
+from embedlens.engine import Problem, constant, terms
 from embedlens.errors import check_number
 from embedlens.estimators.base import LayoutEstimator, is_auto, only, parameters
 from embedlens.numerics.random import Seed
@@ -67,12 +67,10 @@ class TSNE(LayoutEstimator):
         return recipe("tsne", **self._settings(n))
 
     def _settings(self, n: int) -> dict[str, Any]:
-        settings = self._picked(
-            *("n_components", "perplexity", "exaggeration", "init"),
-            *([] if is_auto(self.early_exaggeration) else ["early_exaggeration"]),
-            n_epochs="max_iter",
-            early_epochs="early_exaggeration_iter",
-        )
+        settings = self._picked("n_components", "perplexity", "exaggeration", "init")
+        settings |= self._picked(n_epochs="max_iter", early_epochs="early_exaggeration_iter")
+        if not is_auto(self.early_exaggeration):
+            settings |= self._picked("early_exaggeration")
         rate = engine_rate(self.learning_rate, n)
         return settings if rate is None else settings | {"learning_rate": rate}
 
@@ -81,8 +79,9 @@ class TSNE(LayoutEstimator):
 
     def _divergence(self) -> float:
         """Σ p ln(p / q), with q = 1 / ((1 + d²) Z) and Z from the engine's own field."""
-        edges, Y = self._edges(), self.embedding_
-        problem = Problem(Attachments(edges, self._index.neighbors(1)), Y, 0, self.seed_)
+        affinities = self._affinities()
+        edges, Y = affinities.edges, affinities.from_input_order(self.embedding_)
+        problem = Problem(affinities, Y, 0, self.seed_)
         field: Any = terms.Field(constant(1)).bind(problem)
         field.prepare(problem.pad(Y), 0)
         pairs = edges.tocoo()

@@ -1,14 +1,14 @@
 """UMAP under umap-learn's parameter names."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from embedlens.engine.graphs import supervise
 from embedlens.errors import InputError, check_choice, check_number
 from embedlens.estimators.base import LayoutEstimator, is_auto, only, parameters
+from embedlens.estimators.targets import Target
 from embedlens.numerics.random import Seed
 from embedlens.recipes import Recipe, recipe
 
@@ -16,7 +16,10 @@ _DEFAULT = recipe("umap").to_dict()
 _DENSMAP = recipe("densmap").to_dict()
 _FLAT = "layouts are Euclidean"
 _OWN_SEARCH = "the search sets its own effort to reach a measured recall"
-_CLASSES = "y is taken as classes"
+_OWN_TARGET = "y weakens the edges between cells that differ in it, and has no graph of its own"
+_OWN_NEGATIVES = "negative samples are drawn from all cells, at UMAP's usual strength"
+_OWN_START = "there is no recursive start, and every start is scaled alike"
+_NO_UMATO = "UMATO is another method"
 
 
 def with_rate_times(method: Recipe, factor: float) -> Recipe:
@@ -57,9 +60,9 @@ class UMAP(LayoutEstimator):
     b: float | None = None
     random_state: Seed = 0
     angular_rp_forest: bool = only(False, because=_OWN_SEARCH)
-    target_n_neighbors: int = only(-1, because=_CLASSES)
-    target_metric: str = only("categorical", because=_CLASSES)
-    target_metric_kwds: dict[str, Any] | None = only(None, {}, because=_CLASSES)
+    target_n_neighbors: int = only(-1, because=_OWN_TARGET)
+    target_metric: str = "categorical"
+    target_metric_kwds: dict[str, Any] | None = only(None, {}, because=_OWN_TARGET)
     target_weight: float = 0.5
     transform_seed: int = only(42, because="random_state seeds transform too")
     transform_mode: str = only("embedding", because="the graph is in graph_")
@@ -76,41 +79,56 @@ class UMAP(LayoutEstimator):
     precomputed_knn: Any = None
     compatibility_layout: bool | None = only(None, False, because="the per-edge optimiser is optimizer='sgd'")
     optimizer: str | None = None
+    negative_selection_range: str = only("auto", because=_OWN_NEGATIVES)
+    negative_sample_scale: float | None = only(None, because=_OWN_NEGATIVES)
+    exclude_graph_neighbors: bool = only(False, because=_OWN_NEGATIVES)
+    negative_sample_scale_adaptation_samples: int = only(128, because=_OWN_NEGATIVES)
+    recursive_coarsening_ratio: int = only(4, because=_OWN_START)
+    nearest_neighbor_backend: str = only("auto", because=_OWN_SEARCH)
+    coarse_layout_weights: str = only("transition", because=_OWN_START)
+    coarsen_on_layout_weights: bool = only(True, because=_OWN_START)
+    init_rescale: str = only("balance", because=_OWN_START)
+    init_scale_factor: float = only(1.0, because=_OWN_START)
+    recursive_init_kwds: dict[str, Any] | None = only(None, {}, because=_OWN_START)
+    umato: bool = only(False, because=_NO_UMATO)
+    umato_n_hubs: int | None = only(None, because=_NO_UMATO)
+    umato_global_epochs: int | None = only(None, because=_NO_UMATO)
+
+    def fit(self, X: Any, y: Any = None, ensure_all_finite: bool | str = True) -> Self:
+        """Lay the rows of X out, supervised by y if it is given: classes, or continuous values.
+
+        With metric="precomputed", X holds distances. Infinity there always means "no edge", and NaN is always
+        refused, so umap-learn's `ensure_all_finite` changes nothing.
+        """
+        if y is not None:
+            return self._fit(X, lambda n: Target.of(y, n, self.target_metric, self.target_weight))
+        if self.target_metric != "categorical":
+            raise InputError(f"target_metric={self.target_metric!r} has no effect without y. Call fit(X, y).")
+        return self._fit(X)
+
+    def transform(self, X: Any, ensure_all_finite: bool | str = True) -> np.ndarray:
+        """Place new rows on the layout. A row's place depends on nothing else in X."""
+        return super().transform(X)
 
     @property
     def graph_(self) -> csr_matrix:
-        """The symmetric fuzzy graph of the fitted rows."""
-
-        def graph() -> csr_matrix:
-            edges = supervise(self._edges(), **self._supervised) if self._supervised else self._edges()
-            return csr_matrix(edges).sorted_indices()
-
-        return self._once("graph", graph)
+        """The fuzzy simplicial set of the fitted rows (umap-learn: `fuzzy_simplicial_set`)."""
+        return self._once("graph", lambda: csr_matrix(self._affinities().matrix()))
 
     def _recipe(self, n: int) -> Recipe:
         check_choice("optimizer", self.optimizer or "adam", ("adam", "sgd"))
-        settings = self._picked(
-            *("n_neighbors", "set_op_mix_ratio", "local_connectivity"),
-            *("min_dist", "spread", "a", "b", "repulsion_strength", "negative_sample_rate"),
-            *("n_components", "n_epochs", "optimizer"),
-            *([] if is_auto(self.init) else ["init"]),
-            *(["dens_lambda", "dens_frac"] if self.densmap else []),
-        )
+        settings = self._picked("n_neighbors", "set_op_mix_ratio", "local_connectivity")
+        settings |= self._picked("a", "b", "repulsion_strength", "negative_sample_rate")
+        settings |= self._picked("n_components", "n_epochs", "optimizer")
+        if self.a is None or self.b is None:  # as in umap-learn, these two replace the others
+            settings |= self._picked("min_dist", "spread")
+        if not is_auto(self.init):
+            settings |= self._picked("init")
+        if self.densmap:
+            settings |= self._picked("dens_lambda", "dens_frac")
+        elif (self.dens_lambda, self.dens_frac) != (UMAP.dens_lambda, UMAP.dens_frac):
+            raise InputError("dens_lambda and dens_frac have no effect without densmap=True.")
         return with_rate_times(recipe("densmap" if self.densmap else "umap", **settings), self.learning_rate)
 
     def _metric(self) -> tuple[str | Callable, dict[str, Any] | None]:
         return self.metric, self.metric_kwds
-
-    def _supervision(self, y: Any, n: int) -> dict[str, Any]:
-        return {} if y is None else {"classes": _classes(y, n), "target_weight": self.target_weight}
-
-
-def _classes(y: Any, n: int) -> np.ndarray:
-    """Labels as integers, with −1 for the unlabelled: −1, NaN or None."""
-    import pandas as pd
-
-    labels = np.asarray(y, object if isinstance(y, list) else None)
-    if labels.shape not in ((n,), (n, 1)):
-        raise InputError(f"y must hold one label for each of the {n:,} rows; its shape is {labels.shape}.")
-    codes, names = pd.factorize(labels.ravel())
-    return np.where(np.isin(codes, np.flatnonzero(names.astype(object) == -1)), -1, codes)

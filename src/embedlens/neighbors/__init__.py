@@ -1,9 +1,8 @@
 """Exact and approximate nearest neighbours of dense rows, sparse rows and given distances."""
 
-from embedlens.neighbors.dense import SHARED_K
+from embedlens.neighbors.calibration import SHARED_K
 from embedlens.neighbors.graph import Neighbors
 from embedlens.neighbors.index import Index
-from embedlens.neighbors.searcher import Searcher
 from embedlens.neighbors.searching import index_of, nearest_neighbors, search
 from embedlens.neighbors.sparse import sparse_components
 
@@ -11,9 +10,10 @@ __all__ = [
     "SHARED_K",
     "Index",
     "Neighbors",
-    "Searcher",
     "index_of",
     "nearest_neighbors",
     "search",
     "sparse_components",
 ]
+
+Searcher = index_of  # until recipes/bridge.py has gone

@@ -1,5 +1,6 @@
 """The neighbour graph that every method and measure shares."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -50,6 +51,12 @@ class Neighbors:
         shape = (len(self), n_columns or len(self))
         return scipy.sparse.csr_matrix((self.distances.flatten(), self.indices.flatten(), offsets), shape)
 
+    @staticmethod
+    def joined(parts: Sequence["Neighbors"]) -> "Neighbors":
+        """The results for several batches of queries as one."""
+        indices, distances = zip(*((part.indices, part.distances) for part in parts), strict=True)
+        return replace(parts[0], indices=np.concatenate(indices), distances=np.concatenate(distances))
+
     @classmethod
     def from_arrays(cls, indices: Any, distances: Any) -> "Neighbors":
         """From n × k tables made elsewhere, in any order within a row, with or without the row itself."""
@@ -79,7 +86,8 @@ class Neighbors:
             check_number("k", k, 1, whole=True)
         own = np.full(n, -1) if new_rows else np.arange(n)
         if is_sparse:
-            return _from_sparse(matrix.tocsr() if new_rows else mirrored_sparse(matrix), own, k)
+            matrix = matrix.tocsr()
+            return _from_sparse(matrix if new_rows else mirrored_sparse(matrix), own, k)
         return _from_dense(checked_distances(matrix) if new_rows else checked_square(matrix), own, k)
 
 

@@ -1,30 +1,34 @@
-"""Rows stored sixteen abreast, so that distances to all sixteen stay in registers."""
+"""Rows stored sixteen abreast, so that distances to all sixteen stay in registers.
+
+Everything here takes float32 rows, or int32 rows from `codes.encode`.
+"""
+
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
-from embedlens.numerics.jit import inline, kernel
-from embedlens.numerics.simd import (
-    HAS_WIDE_REGISTERS,
-    WIDTH,
-    Lanes,
-    aligned_empty,
-    keep_order,
-    load,
-    splat,
-    store,
-)
+from embedlens.neighbors.codes import EXTRA_WORDS, add_byte_products
+from embedlens.numerics.jit import kernel
+from embedlens.numerics.simd import HAS_WIDE_REGISTERS, WIDTH, aligned_empty, store
+from embedlens.numerics.simd.lanes import FLOAT, STRICT, LanesType, widen
 from embedlens.numerics.threads import map_tiles
 
 QUAD = 4  # rows measured against a panel at once: enough to keep the multipliers busy
 
-Quad = tuple[Lanes, Lanes, Lanes, Lanes]
+_FLOATS = ir.VectorType(FLOAT, WIDTH)
+_FUSE = ("contract", "nsz")
 
 
 def pack(points: np.ndarray, slots: np.ndarray) -> np.ndarray:
     """points[slots] as panels × columns × WIDTH. A slot of −1 is NaN, which passes no comparison."""
     panels = aligned_empty((-(-len(slots) // WIDTH), points.shape[1], WIDTH))
-    map_tiles(pack_panels, len(panels), 512, points, slots.astype(np.int32), panels)
-    return panels
+    map_tiles(pack_panels, len(panels), 512, points.view(np.float32), slots.astype(np.int32), panels)
+    return panels.view(points.dtype)
 
 
 def all_distances(points: np.ndarray, panels: np.ndarray) -> np.ndarray:
@@ -34,47 +38,19 @@ def all_distances(points: np.ndarray, panels: np.ndarray) -> np.ndarray:
     return distances[: len(points)]
 
 
-def nearest_slot(points: np.ndarray, panels: np.ndarray) -> np.ndarray:
-    """For each point, the slot of the panels that is nearest. Only the last panel may have padding."""
-    n_slots = int(np.isfinite(panels[:, 0]).sum())
+def nearest_centres(points: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each point, the nearest of the centres and its squared distance."""
+    # Repeating the last centre fills the panels, and never wins a tie.
+    panels = pack(centres, np.arange(-(-len(centres) // WIDTH) * WIDTH).clip(max=len(centres) - 1))
+    nearest, squared = np.empty(len(points), np.int32), np.empty(len(points), np.float32)
 
-    def assign(start: int, stop: int) -> np.ndarray:
+    def assign(start: int, stop: int) -> None:
         distances = all_distances(points[start:stop], panels)
-        distances[:, n_slots:] = np.inf
-        return distances.argmin(axis=1)
+        nearest[start:stop] = distances.argmin(axis=1)
+        squared[start:stop] = distances[np.arange(stop - start), nearest[start:stop]]
 
-    return np.concatenate(map_tiles(assign, len(points), max(32, 2**18 // n_slots))).astype(np.int32)
-
-
-@inline
-def quad_distances(
-    points: np.ndarray, a: int, b: int, c: int, d: int, panels: np.ndarray, panel: int
-) -> Quad:
-    """Squared distances from four points to one panel.
-
-    Differences, unlike the usual ‖x‖² − 2x·y, keep float32's relative precision at any distance.
-    """
-    columns, rows = points.shape[1], (np.uint64(a), np.uint64(b), np.uint64(c), np.uint64(d))
-    even = odd = splat(0.0), splat(0.0), splat(0.0), splat(0.0)
-    paired = columns - columns % 2 if HAS_WIDE_REGISTERS else 0  # eight sums hide the adders' latency
-    for column in range(0, paired, 2):
-        even = _add_column(even, points, rows, panels, panel, column)
-        odd = _add_column(odd, points, rows, panels, panel, column + 1)
-    for column in range(paired, columns):
-        even = _add_column(even, points, rows, panels, panel, column)
-    return even[0] + odd[0], even[1] + odd[1], even[2] + odd[2], even[3] + odd[3]
-
-
-@inline
-def _add_column(
-    sums: Quad, points: np.ndarray, rows: tuple[np.uint64, ...], panels: np.ndarray, panel: int, column: int
-) -> Quad:
-    values, at = load(panels, (panel * points.shape[1] + column) * WIDTH), np.uint64(column)
-    gap_a, gap_b = values - points[rows[0], at], values - points[rows[1], at]
-    to_a, to_b = sums[0] + gap_a * gap_a, sums[1] + gap_b * gap_b
-    keep_order()
-    gap_c, gap_d = values - points[rows[2], at], values - points[rows[3], at]
-    return to_a, to_b, sums[2] + gap_c * gap_c, sums[3] + gap_d * gap_d
+    map_tiles(assign, len(points), int(np.clip(2**17 // len(centres), 32, 1024)))
+    return nearest, squared
 
 
 @kernel
@@ -82,7 +58,8 @@ def pack_panels(start: int, stop: int, points: np.ndarray, slots: np.ndarray, pa
     for slot in range(start * WIDTH, stop * WIDTH):
         row = slots[slot] if slot < len(slots) else -1
         for column in range(points.shape[1]):
-            panels[slot // WIDTH, column, slot % WIDTH] = points[row, column] if row >= 0 else np.nan
+            value = points[row, column] if row >= 0 else np.float32(np.nan)
+            panels[slot // WIDTH, column, slot % WIDTH] = value
 
 
 @kernel
@@ -94,3 +71,92 @@ def _fill_distances(points: np.ndarray, panels: np.ndarray, out: np.ndarray) -> 
             distances = quad_distances(points, row, b, c, d, panels, panel)
             for member in range(QUAD):
                 store(out, (row + member) * width + panel * WIDTH, distances[member])
+
+
+def _quad_distances(_: Any, points: Any, a: Any, b: Any, c: Any, d: Any, panels: Any, panel: Any) -> Any:
+    """Squared distances from the four points a, b, c and d to one panel, as four `Lanes`."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value]) -> ir.Value:
+        rows = context.make_array(points)(context, builder, values[0])
+        width = builder.extract_value(rows.shape, 1)
+        element = context.get_data_type(points.dtype)
+        data = context.make_array(panels)(context, builder, values[5]).data
+        columns = builder.bitcast(data, ir.VectorType(element, WIDTH).as_pointer())
+        quad = [builder.gep(rows.data, [builder.mul(row, width)]) for row in values[1:5]]
+        measure = _between_floats if points.dtype == types.float32 else _between_codes
+        distances = measure(builder, quad, builder.gep(columns, [builder.mul(values[6], width)]), width)
+        return context.make_tuple(builder, signature.return_type, distances)
+
+    if points.layout != "C" or panels.layout != "C" or points.dtype != panels.dtype:
+        return None
+    return types.UniTuple(LanesType(), QUAD)(points, *[types.int64] * QUAD, panels, types.int64), emit
+
+
+quad_distances: Callable[..., Any] = intrinsic(_quad_distances)
+
+
+def _between_floats(builder: ir.IRBuilder, quad: list[ir.Value], panel: ir.Value, width: ir.Value) -> list:
+    """Differences, unlike the usual ‖x‖² − 2x·y + ‖y‖², keep float32's relative precision at any distance."""
+
+    def add_square(builder: ir.IRBuilder, sums: ir.Value, left: ir.Value, right: ir.Value) -> ir.Value:
+        gap = builder.fsub(left, right, flags=_FUSE)
+        return builder.fadd(sums, builder.fmul(gap, gap, flags=_FUSE), flags=_FUSE)
+
+    halves = _sum_over_columns(builder, add_square, quad, panel, width)
+    return [builder.fadd(even, odd, flags=STRICT) for even, odd in halves]
+
+
+def _between_codes(builder: ir.IRBuilder, quad: list[ir.Value], panel: ir.Value, width: ir.Value) -> list:
+    n_words = builder.sub(width, width.type(EXTRA_WORDS))
+    extras = [builder.add(n_words, width.type(at)) for at in range(EXTRA_WORDS)]
+
+    def unpacked(pointer: ir.Value) -> tuple[ir.Value, ir.Value, ir.Value]:
+        bias, step, square = (_lanes_at(builder, pointer, column) for column in extras)
+        return bias, builder.bitcast(step, _FLOATS), builder.bitcast(square, _FLOATS)
+
+    halves = _sum_over_columns(builder, add_byte_products, quad, panel, n_words)
+    biases, steps, squares = unpacked(panel)
+    distances = []
+    for row, (even, odd) in zip(quad, halves, strict=True):
+        bias, step, square = unpacked(row)
+        levels = builder.sitofp(builder.sub(builder.add(even, odd), builder.add(bias, biases)), _FLOATS)
+        product = builder.fmul(builder.fmul(step, steps, flags=STRICT), levels, flags=STRICT)
+        twice = builder.fadd(product, product, flags=STRICT)
+        squared = builder.fsub(builder.fadd(square, squares, flags=STRICT), twice, flags=STRICT)
+        zero = _FLOATS(None)
+        distances.append(builder.select(builder.fcmp_ordered("<", squared, zero), zero, squared))
+    return distances
+
+
+def _sum_over_columns(
+    builder: ir.IRBuilder,
+    add: Callable[..., ir.Value],
+    quad: list[ir.Value],
+    panel: ir.Value,
+    count: ir.Value,
+) -> list[tuple[ir.Value, ir.Value]]:
+    """For each row, two partial sums. Where eight fit in registers, they hide the adders' latency."""
+    number = count.type
+    zero = ir.VectorType(quad[0].type.pointee, WIDTH)(None)
+    even, odd = ([cgutils.alloca_once_value(builder, zero) for _ in quad] for _ in range(2))
+
+    def add_column(sums: list[ir.Value], column: ir.Value) -> None:
+        values = _lanes_at(builder, panel, column)
+        for member, (row, total) in enumerate(zip(quad, sums, strict=True)):
+            if member == QUAD // 2:  # starting all four at once would spill narrow registers
+                builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+            builder.store(add(builder, builder.load(total), values, _lanes_at(builder, row, column)), total)
+
+    paired = builder.and_(count, number(-2)) if HAS_WIDE_REGISTERS else number(0)
+    with cgutils.for_range_slice(builder, number(0), paired, number(2)) as (column, _):
+        add_column(even, column)
+        add_column(odd, builder.add(column, number(1)))
+    with cgutils.for_range_slice(builder, paired, count, number(1)) as (column, _):
+        add_column(even, column)
+    return [(builder.load(first), builder.load(second)) for first, second in zip(even, odd, strict=True)]
+
+
+def _lanes_at(builder: ir.IRBuilder, pointer: ir.Value, column: ir.Value) -> ir.Value:
+    """A panel's column, or a row's value there in every lane."""
+    value = builder.load(builder.gep(pointer, [column]), align=4)
+    return value if isinstance(value.type, ir.VectorType) else widen(builder, value, WIDTH)

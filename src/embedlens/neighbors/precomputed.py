@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array, issparse
+from scipy.sparse import csr_array
 
 from embedlens.errors import InputError
 from embedlens.numerics.random import generator
@@ -64,15 +64,13 @@ def checked_square(matrix: np.ndarray) -> np.ndarray:
     return matrix
 
 
-def mirrored_sparse(matrix: Any) -> csr_array:
-    """A sparse matrix of distances; both triangles, if it stores only one. Stored zeros are kept."""
-    assert issparse(matrix)
-    entries = coo_array(matrix)
-    rows, columns = entries.coords
-    if (rows < columns).any() and (rows > columns).any():
-        return csr_array(matrix)
+def mirrored_sparse(matrix: csr_array) -> csr_array:
+    """CSR distances with both triangles, if only one is stored. Stored zeros are kept."""
+    rows, columns = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr)), matrix.indices
+    if ((rows < columns).any() and (rows > columns).any()) or (columns < 0).any():
+        return matrix
     coordinates = np.concatenate([rows, columns]), np.concatenate([columns, rows])
-    return csr_array((np.tile(entries.data, 2), coordinates), entries.shape)
+    return csr_array((np.tile(matrix.data, 2), coordinates), matrix.shape)
 
 
 def _largest_finite(table: np.ndarray) -> float:

@@ -13,7 +13,7 @@ from embedlens.neighbors.graph import Neighbors
 from embedlens.neighbors.index import Index
 from embedlens.neighbors.metrics import Metric, resolve_metric
 from embedlens.neighbors.scikit import ScikitIndex
-from embedlens.neighbors.sparse import SPARSE_METRICS, SparseIndex, canonical_csr, is_wide_sparse
+from embedlens.neighbors.sparse import SPARSE_METRICS, SparseIndex, canonical_csr, searchable_rows
 from embedlens.numerics.matrix import as_matrix
 from embedlens.numerics.progress import Progress, silent
 from embedlens.numerics.space import METRICS, Space
@@ -73,8 +73,8 @@ def index_of(
     metric, keywords = resolve_metric(metric, metric_params)
     if metric == "precomputed":
         return DistanceIndex(None, metric, distances=data)
-    stays_sparse = is_wide_sparse(data)
-    rows = canonical_csr(data) if stays_sparse else as_matrix(data)
+    rows = searchable_rows(data)
+    stays_sparse = issparse(rows)
     if metric == "hellinger":
         return HellingerIndex(rows, metric, roots=index_of(_square_roots(rows), "cosine"))
     if not stays_sparse and metric in METRICS:

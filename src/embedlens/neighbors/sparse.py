@@ -1,5 +1,6 @@
 """Exact neighbours among wide sparse rows, which are never made dense."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,12 +15,12 @@ from embedlens.numerics.jit import kernel
 from embedlens.numerics.matrix import as_matrix, check_finite
 from embedlens.numerics.pca import PCA, pca
 from embedlens.numerics.space import METRICS
-from embedlens.numerics.threads import map_tiles
+from embedlens.numerics.threads import map_tiles, tiles
 
 SPARSE_METRICS = (*METRICS, *BINARY_METRICS)  # those that follow from dot products
 
 # A sparse matrix is made dense if it is within any one of these.
-DENSE_VALUES = 2**25
+_DENSE_VALUES = 2**25
 _DENSE_COLUMNS = 1024
 _DENSE_SHARE = 0.25
 
@@ -61,12 +62,22 @@ def sparse_components(rows: csr_array, metric: Metric, count: int) -> SparseComp
     return SparseComponents(columns, pca(_as_metric_sees(rows, metric)[:, columns], count), metric)
 
 
-def is_wide_sparse(X: Any) -> bool:
-    """Whether X is sparse and should stay so."""
-    if not issparse(X) or X.ndim != 2:
-        return False
-    n, columns = X.shape
-    return columns > _DENSE_COLUMNS and n * columns > max(DENSE_VALUES, X.nnz / _DENSE_SHARE)
+def searchable_rows(X: Any) -> Any:
+    """CSR if X is sparse and too large to be made dense; otherwise a dense matrix, which may be X itself."""
+    if issparse(X) and X.ndim == 2:
+        n, columns = X.shape
+        if columns > _DENSE_COLUMNS and n * columns > max(_DENSE_VALUES, X.nnz / _DENSE_SHARE):
+            return canonical_csr(X)
+    return as_matrix(X)
+
+
+def dense_batches(X: Any) -> Iterator[Any]:
+    """A dense matrix whole, and a sparse one in dense pieces."""
+    if not issparse(X):
+        yield X
+        return
+    for start, stop in tiles(X.shape[0], max(1, _DENSE_VALUES // X.shape[1])):
+        yield csr_array(X)[start:stop].toarray()
 
 
 def canonical_csr(X: Any) -> csr_array:
@@ -100,8 +111,8 @@ def sparse_neighbors(data: csr_array, new: csr_array | None, k: int, metric: str
             distances[np.arange(stop - start), np.arange(start, stop)] = np.inf
         return smallest(distances, k)
 
-    tiles = map_tiles(nearest, queries.shape[0], max(1, _TILE_VALUES // len(sums)))
-    indices, distances = map(np.concatenate, zip(*tiles, strict=True))
+    parts = map_tiles(nearest, queries.shape[0], max(1, _TILE_VALUES // len(sums)))
+    indices, distances = map(np.concatenate, zip(*parts, strict=True))
     return Neighbors(indices, as_float32(distances, metric))
 
 

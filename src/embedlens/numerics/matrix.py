@@ -8,6 +8,7 @@ import scipy.sparse
 
 from embedlens.errors import InputError
 from embedlens.numerics.memory import require_memory
+from embedlens.numerics.threads import map_tiles
 
 
 def as_matrix(data: Any, name: str = "The data") -> np.ndarray:
@@ -32,11 +33,23 @@ def as_matrix(data: Any, name: str = "The data") -> np.ndarray:
     return array
 
 
+def value_range(values: np.ndarray) -> tuple[float, float]:
+    """The least and the greatest value, or NaN if there is one. A tile is read from memory only once."""
+
+    def extremes(start: int, stop: int) -> tuple[float, float]:
+        return values[start:stop].min(), values[start:stop].max()
+
+    least, greatest = np.transpose(
+        map_tiles(extremes, len(values), max(1, 2**18 * len(values) // values.size))
+    )
+    return float(least.min()), float(greatest.max())
+
+
 def check_finite(matrix: Any, name: str) -> None:
     """Refuse NaN and infinity in a dense or CSR matrix, naming the first and counting all."""
     is_sparse = scipy.sparse.issparse(matrix)
     values = matrix.data if is_sparse else matrix
-    if np.isfinite(values.min(initial=0)) and np.isfinite(values.max(initial=0)):
+    if values.size == 0 or np.isfinite(value_range(values)).all():
         return
     bad = ~np.isfinite(values)
     first = bad.argmax()

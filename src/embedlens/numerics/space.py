@@ -8,13 +8,15 @@ import numpy as np
 
 from embedlens.errors import check_choice
 from embedlens.numerics.jit import kernel
-from embedlens.numerics.matrix import as_matrix
+from embedlens.numerics.matrix import as_matrix, value_range
 from embedlens.numerics.threads import map_tiles
 
 METRICS = ("euclidean", "cosine", "correlation")
 
 _CENTRE_SAMPLE = 256
 _FARTHEST = 2.0**50  # squares of `fast` values, summed over columns, must fit in float32
+FARTHEST_QUERY = 4 * _FARTHEST
+_TILE_VALUES = 2**19
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,9 @@ class Space:
     @classmethod
     def of(cls, data: Any, metric: str = "euclidean") -> "Space":
         check_choice("metric", metric, METRICS)
-        rows = as_matrix(data)
-        exact = rows.view() if metric == "euclidean" else unit_rows(rows, centre=metric == "correlation")
+        rows = as_matrix(data).view()
+        rows.flags.writeable = False
+        exact = rows if metric == "euclidean" else unit_rows(rows, centre=metric == "correlation")
         exact.flags.writeable = False
         return cls(exact, metric)
 
@@ -51,14 +54,17 @@ class Space:
     @cached_property
     def centre(self) -> np.ndarray:
         """Medians of a sample: unlike the mean, one far outlier cannot drag them from the other rows."""
-        return np.median(self._sample().astype(np.float64), axis=0)
+        by_column = np.sort(self._sample().T.astype(np.float64, order="C"), axis=1)
+        count = by_column.shape[1]
+        return by_column[:, (count - 1) // 2] / 2 + by_column[:, count // 2] / 2
 
     @cached_property
     def scale(self) -> float:
         """A power of two, so that it rounds nothing, which brings a typical value near 1."""
-        reach = np.abs(self._sample() - self.centre).max(axis=1)
-        farthest = max(self.exact.max() - self.centre.min(), self.centre.max() - self.exact.min())
-        typical = max(np.median(reach[reach > 0]) if reach.any() else farthest, farthest / _FARTHEST)
+        extents = np.abs(self._sample() - self.centre).max(axis=1)
+        least, greatest = value_range(self.exact) if self.metric == "euclidean" else (-1, 1)
+        farthest = max(greatest - self.centre.min(), self.centre.max() - least)
+        typical = max(np.median(extents[extents > 0]) if extents.any() else farthest, farthest / _FARTHEST)
         return float(2.0 ** -np.round(np.log2(typical))) if typical > 0 else 1.0
 
     @cached_property
@@ -68,7 +74,7 @@ class Space:
 
     def to_fast(self, rows: np.ndarray) -> np.ndarray:
         fast = np.empty(rows.shape, np.float32)
-        map_tiles(_shift_and_scale, len(rows), 8192, rows, self.centre, self.scale, fast)
+        map_tiles(_shift_and_scale, len(rows), _tile_height(rows), rows, self.centre, self.scale, fast)
         return fast
 
     def to_metric(self, squared: np.ndarray) -> np.ndarray:
@@ -81,15 +87,34 @@ class Space:
 
 def unit_rows(rows: np.ndarray, *, centre: bool) -> np.ndarray:
     """Rows of length 1 in float64, with one more column that holds the rows with no direction."""
-    unit = np.zeros((len(rows), rows.shape[1] + 1))
-    body = unit[:, :-1]
-    body[:] = rows
-    if centre:
-        body -= body[:, :1].copy()  # makes a constant row exactly zero, which the mean alone may not
-        body -= body.mean(axis=1, keepdims=True)
-    unit[:, -1] = ~body.any(axis=1)
-    unit /= np.sqrt(np.einsum("ij,ij->i", unit, unit))[:, None]
+    unit = np.empty((len(rows), rows.shape[1] + 1))
+    map_tiles(_normalise, len(rows), _tile_height(rows), rows, centre, unit)
     return unit
+
+
+def _tile_height(rows: np.ndarray) -> int:
+    return max(1, _TILE_VALUES // rows.shape[1])
+
+
+@kernel
+def _normalise(start: int, stop: int, rows: np.ndarray, centre: bool, unit: np.ndarray) -> None:
+    columns = rows.shape[1]
+    for row in range(np.uint64(start), np.uint64(stop)):
+        # Taking the first value off makes a constant row exactly zero, which the mean alone may not.
+        first, total, size = np.float64(rows[row, 0]) if centre else 0.0, 0.0, 0.0
+        for column in range(columns):
+            unit[row, column] = value = np.float64(rows[row, column]) - first
+            total, size = total + value, size + abs(value)
+        mean = total / columns if centre else 0.0
+        # A power of two rounds nothing, and keeps the squares of huge and of tiny values in range.
+        shrink, squares = 2.0**-600 if size > 1e100 else 2.0**600 if size < 1e-100 else 1.0, 0.0
+        for column in range(columns):
+            unit[row, column] = value = (unit[row, column] - mean) * shrink
+            squares += value * value
+        per_length = 1 / np.sqrt(squares) if squares > 0 else 0.0
+        for column in range(columns):
+            unit[row, column] *= per_length
+        unit[row, columns] = squares == 0
 
 
 @kernel
