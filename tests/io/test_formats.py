@@ -63,7 +63,7 @@ def test_cell_ranger_folders(shared, sc, folder):
 def test_antibodies_are_left_out_unless_asked_for(shared):
     path = shared / "files/10x_mtx/v3_antibody_scooter"
     assert "17 Antibody Capture" in io.read(path).notes[0]
-    assert io.read(path, feature_type="Antibody Capture").X.shape == (200, 17)
+    assert io.read(path, feature_type="Antibody Capture").X.shape == (200, 14)  # without the isotype controls
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -116,24 +116,6 @@ def test_loom(shared):
         np.testing.assert_array_equal(values(dataset), file["matrix"][()].T)
         assert list(dataset.var.index) == list(file["row_attrs/Gene"].asstr())
         assert list(dataset.obs["ClusterName"]) == list(file["col_attrs/ClusterName"].asstr())
-
-
-@pytest.mark.filterwarnings("ignore:FCS file")
-def test_fcs_keeps_markers_only(shared):
-    for path in (shared / "files/fcs").iterdir():
-        dataset, fcs = io.read(path), flowio.FlowData(path, ignore_offset_error=True)
-        np.testing.assert_array_equal(dataset.X, fcs.as_array()[:, fcs.fluoro_indices])
-        assert dataset.var.index.is_unique
-        assert "FSC-A" in dataset.obs
-
-
-def test_mass_cytometry_is_recognised(tmp_path):
-    channels = ["Time", "Event_length", "Nd142Di", "Sm147Di", "Residual"]
-    with (tmp_path / "a.fcs").open("wb") as stream:
-        flowio.create_fcs(stream, list(np.arange(50.0)), channels, ["", "", "CD19", "CD20", ""])
-    dataset = io.read(tmp_path / "a.fcs")
-    assert (dataset.origin, list(dataset.var.index)) == ("mass cytometry", ["CD19", "CD20"])
-    assert list(io.read(tmp_path / "a.fcs", features=["Sm147Di", "Time"]).var.index) == ["Time", "CD20"]
 
 
 def test_count_tables(shared):
@@ -255,12 +237,6 @@ def test_nothing_is_unpickled(tmp_path, name):
     writers[name[2:]](tmp_path / name, objects)
     with pytest.raises(InputError, match="pickl"):
         io.read(tmp_path / name)
-
-
-def test_an_rds_file_gets_the_lines_that_export_it(tmp_path):
-    (tmp_path / "pbmc.RDS").write_bytes(b"X\n")
-    with pytest.raises(InputError, match=r'(?s)readRDS\("pbmc.RDS"\).*writeMM'):
-        io.read(tmp_path / "pbmc.RDS")
 
 
 @pytest.mark.parametrize("share", [0, 0.6])

@@ -14,9 +14,11 @@ from embedlens.io import columns
 from embedlens.io.dataset import Dataset, some
 from embedlens.io.evidence import are_whole
 from embedlens.io.joining import Outside, join
+from embedlens.io.numbers import are_numbers, decimal_mark, to_numbers
 from embedlens.io.sources import is_file_name
 
 MAX_CATEGORIES = 1000  # a column of text with more is not offered as a colour
+_SPREADSHEET_ERROR = re.compile(r"#(?:[A-ZÄÖÜ/]+0?[!?]|N/A|NV)|Err:\d+")
 
 
 @dataclass(frozen=True)
@@ -38,17 +40,24 @@ def annotate(dataset: Dataset, *, metadata: Any = None, labels: Any = None, batc
         gathered.add(joined, dict(joined.frame.items()))
     labels, batch = gathered.choose(labels, "labels"), gathered.choose(batch, "batch")
     table, notes = {}, gathered.notes
+    unusable = []
     for name, values in gathered.columns.items():
         is_chosen = name in (labels, batch)
-        column = _as_groups(values, name) if is_chosen else _as_colour(values, name)
+        column = _as_groups(values, name) if is_chosen else _as_colour(_mended(values, name, notes), name)
         if isinstance(column, pd.Categorical) and name in gathered.typed_by_hand:
-            column = _merge_spellings(column, name, notes)
+            column = _merge_spellings(column, name, notes, may_quote=is_chosen)
         if is_chosen and (n_missing := column.isna().sum()):
             notes.append(
                 f"{n_missing:,} cell(s) have no {name!r}: they are shown apart, and not in its scores."
             )
         if column is not None:
             table[name] = column
+        elif values.notna().any():
+            unusable.append(name)
+    if unusable:
+        notes.append(
+            f"Left out the annotation(s) {some(unusable, 20)}, which are neither numbers nor groups."
+        )
     return Annotations(pd.DataFrame(table, index=dataset.obs.index), labels, batch, tuple(notes))
 
 
@@ -116,12 +125,38 @@ def _as_groups(values: pd.Series, name: str) -> pd.Categorical:
     return groups
 
 
+def _mended(values: pd.Series, name: str, notes: list[str]) -> pd.Series:
+    """A few words among numbers, such as a spreadsheet's #DIV/0!, are missing values and not categories."""
+    if values.dtype.kind != "O" or columns.holds_containers(values):
+        return values
+    codes, levels = pd.factorize(values)
+    texts = columns.as_text(levels)
+    if len(texts) < 3 or not are_numbers(texts[:200]):
+        return values
+    numbers, strays = to_numbers(texts, decimal_mark(texts[:1000], ",", name))
+    n_strays = np.isin(codes, list(strays)).sum()
+    are_errors = all(_SPREADSHEET_ERROR.fullmatch(text) for text in strays.values())
+    # Clusters 0 to 12 and "doublet" are categories.
+    is_measured = len(texts) > _most_categories(values) or (
+        len(texts) > 20 and not are_whole(np.nan_to_num(numbers))
+    )
+    if not ((strays and are_errors) or (is_measured and 5 * n_strays <= len(values))):
+        return values
+    if n_strays:
+        notes.append(f"{name!r} has {n_strays:,} value(s) that are not numbers; they count as missing.")
+    return pd.Series(np.append(numbers, np.nan)[codes])
+
+
+def _most_categories(values: pd.Series) -> float:
+    return min(MAX_CATEGORIES, max(20, len(values) / 2))
+
+
 def _as_colour(values: pd.Series, name: str) -> Any:
     """Categories, numbers, or None for a column that is neither."""
     present = values.dropna()
     if present.empty or columns.holds_containers(present):
         return None
-    has_few_values = present.nunique() <= min(MAX_CATEGORIES, max(20, len(values) / 2))
+    has_few_values = present.nunique() <= _most_categories(values)
     if values.dtype.kind not in "iuf":
         return _categories(values) if has_few_values else None
     if has_few_values and columns.is_annotation_name(name) and are_whole(present.to_numpy()):
@@ -133,9 +168,7 @@ def _as_colour(values: pd.Series, name: str) -> Any:
 def _categories(values: pd.Series) -> pd.Categorical:
     """Categories of text, in their stored order or else with 2 before 10."""
     codes, levels = pd.factorize(values, sort=isinstance(values.dtype, pd.CategoricalDtype))
-    texts = [
-        None if text.strip().lower() in ("", "nan", "<na>") else text for text in columns.as_text(levels)
-    ]
+    texts = [None if _names_no_group(text) else text for text in columns.as_text(levels)]
     order = list(dict.fromkeys(filter(None, texts)))
     if not isinstance(values.dtype, pd.CategoricalDtype):
         is_numeric = values.dtype.kind in "iuf"
@@ -143,11 +176,17 @@ def _categories(values: pd.Series) -> pd.Categorical:
     return pd.Categorical.from_codes(np.append(pd.Index(order, object).get_indexer(texts), -1)[codes], order)
 
 
+def _names_no_group(text: str) -> bool:
+    return text.strip().lower() in ("", "nan", "<na>") or _SPREADSHEET_ERROR.fullmatch(text) is not None
+
+
 def _natural(text: str) -> list[Any]:
     return [int(part) if at % 2 else part.casefold() for at, part in enumerate(re.split(r"(\d{1,18})", text))]
 
 
-def _merge_spellings(groups: pd.Categorical, name: str, notes: list[str]) -> pd.Categorical:
+def _merge_spellings(
+    groups: pd.Categorical, name: str, notes: list[str], *, may_quote: bool
+) -> pd.Categorical:
     """`Blood`, `blood` and `blood.` are one group. Short codes and genotypes (`AaBb`) are left alone."""
     spellings = defaultdict(list)
     for level in groups.value_counts().sort_values(ascending=False, kind="stable").index:
@@ -160,7 +199,12 @@ def _merge_spellings(groups: pd.Categorical, name: str, notes: list[str]) -> pd.
     }
     if not merged:
         return groups
-    notes.append(f"In {name!r}, counted {some(merged)} as {some(merged.values())}.")
+    if may_quote:  # notes go into the report, which holds the values of chosen columns only
+        notes.append(f"In {name!r}, counted {some(merged)} as {some(merged.values())}.")
+    else:
+        notes.append(
+            f"In {name!r}, merged {len(merged):,} spelling(s) that differ only in letter case or a full stop."
+        )
     kept = groups.categories.drop(list(merged))
     recode = kept.get_indexer([merged.get(level, level) for level in groups.categories])
     return pd.Categorical.from_codes(np.append(recode, -1)[groups.codes], kept)

@@ -35,6 +35,8 @@ _SUMMARY = re.compile(
 )
 _HINT = re.compile(rf"{_GROUPING}|id|index|barcode|res|row|unnamed|^(?:y|sex|gate|well|run|day|rep|cell)$")
 _CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\u200b\ufeff]")
+# Quotes that are part of the field: they keep a spreadsheet from turning the gene MARCH1 into a date.
+_QUOTED = re.compile(r"""=?(['"])([^'"]+)\1""")
 _MAX_CODES = 100
 
 
@@ -43,6 +45,8 @@ def clean(text: str) -> str:
     if not (text.isascii() and text.isprintable()):
         text = " ".join(unicodedata.normalize("NFC", _CONTROL.sub("", text)).split())
     text = text.strip()
+    if text.endswith(("'", '"')) and (quoted := _QUOTED.fullmatch(text)):
+        return quoted[2]
     return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text  # as `write_csv` guards it
 
 
@@ -52,6 +56,11 @@ def words(name: Any) -> str:
     ('n count rna', 'unnamed 0', 'cluster id')
     """
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)))).lower()
+
+
+def spelling(name: Any) -> str:
+    """What is left of a name without its letter case and punctuation."""
+    return words(name).replace(" ", "")
 
 
 def is_id_name(name: str) -> bool:
@@ -75,8 +84,8 @@ def find_column(columns: Iterable[Any], name: str) -> Any:
     columns = list(columns)
     if name in columns:
         return name
-    wanted = words(clean(str(name))).replace(" ", "")
-    close = [column for column in columns if words(column).replace(" ", "") == wanted]
+    wanted = spelling(clean(str(name)))
+    close = [column for column in columns if spelling(column) == wanted]
     return close[0] if len(close) == 1 and wanted else None
 
 

@@ -25,6 +25,9 @@ class ReadOptions:
     sheet: str | None = None
     genome: str | None = None
     feature_type: str | None = None
+    modality: str | None = None  # of a MuData; or an assay of a Seurat object, or an alternative experiment
+    data_set: int | None = None  # of an FCS file, counted from 1
+    compensate: bool = True
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class Dataset:
     raw: "Dataset | None" = None  # an AnnData's `raw`
     notes: tuple[str, ...] = ()  # what was decided in reading it
     paths: tuple[Path, ...] = ()  # the files and folders that it came from
+    store: Path | None = None  # the h5ad file or zarr store that holds exactly these cells
 
     @property
     def n_cells(self) -> int:

@@ -15,7 +15,8 @@ _BARCODE = re.compile(r"[ACGT]{8}")
 _GENE = re.compile(
     r"(?:.*[_:|])?(?:ENS[A-Z]*[GT]\d{6,}.*|FBGN\d+|WBGENE\d+|AT[1-5]G\d{5}|MT-[A-Z]+\d?|M?RP[LS]\d+[A-Z]?"
     r"|CD\d{1,3}[A-Z]?|(?:SLC\d+|COL\d+|S100)A\d+|(?:ZNF|ZFP|TMEM|CCDC|LINC|CCL|CXCL|KRT|SOX)\d+"
-    r"|HLA-[A-Z]+\d?|C\d+ORF\d+|.*\dRIK|ACTB|GAPDH|MALAT1|B2M|GENE[ _.-]?\d+)",
+    r"|HLA-[A-Z]+\d?|C\d+ORF\d+|.*\dRIK|ACTB|GAPDH|MALAT1|B2M|GENE[ _.-]?\d+)"
+    r"(?:\|.*|__chr\w+| \(\d+\))?",  # an accession or a chromosome after the symbol
     re.IGNORECASE,
 )
 _CELL = re.compile(r"(?:cell|barcode|spot|sample|GSM|SRR|ERR)[ _.-]?\d+.*", re.IGNORECASE)
@@ -24,7 +25,17 @@ WIDE = 100  # columns; a matrix with more is reduced, and may be a transcriptome
 
 def _share(names: Sequence[Any] | np.ndarray, test: Any) -> float:
     sample = names[:: max(1, len(names) // _SAMPLE)]
-    return sum(bool(test(str(name))) for name in sample) / max(len(sample), 1)
+    return sum(bool(test(str(name).strip("'"))) for name in sample) / max(len(sample), 1)
+
+
+def matching(names: Any, pattern: str) -> np.ndarray:
+    """Which names fit the pattern as a whole, in any letter case. Arrow's RE2 is quick for 30,000 genes."""
+    import pyarrow
+    import pyarrow.compute
+
+    texts = pyarrow.array(names, pyarrow.large_string())
+    found = pyarrow.compute.match_substring_regex(texts, f"^(?:{pattern})$", ignore_case=True)
+    return np.array(found, bool)
 
 
 def look_like_cells(names: Any) -> bool:
@@ -33,6 +44,11 @@ def look_like_cells(names: Any) -> bool:
 
 def look_like_genes(names: Any) -> bool:
     return _share(names, _GENE.fullmatch) >= max(0.02, min(0.5, 3 / max(len(names), 1)))
+
+
+def evidence_of_cells(names: Any, across: Any) -> int:
+    """How strongly a matrix's names show that `names` are its cells and those `across` its features."""
+    return 3 * look_like_cells(names) + 2 * look_like_genes(across)
 
 
 def are_whole(values: np.ndarray) -> bool:

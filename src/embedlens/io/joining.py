@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from embedlens.errors import InputError
-from embedlens.io import columns
+from embedlens.io import columns, rds
+from embedlens.io.arrays import read_npy_array
 from embedlens.io.dataset import Dataset, is_numbering, reading, some
 from embedlens.io.evidence import are_whole, look_like_cells
-from embedlens.io.formats import read_npy_array
 from embedlens.io.matrices import dense
 from embedlens.io.parsing import Table
 from embedlens.io.sources import existing
@@ -49,6 +49,9 @@ def load(source: Any, name: str, dataset: Dataset) -> Outside:
     if format_suffix(path) == ".npy":
         with reading(path):
             return Outside(path.name, _from_object(np.array(read_npy_array(path)), path.name), is_file=True)
+    if format_suffix(path) == ".rds":
+        with reading(path):
+            return Outside(path.name, _from_object(rds.read_frame(path), path.name), is_file=True)
     table = read_table(path, as_matrix=False, ids=set(dataset.obs.index) if dataset.has_ids else ())
     return Outside(path.name, _from_table(table), is_file=True, notes=table.notes)
 

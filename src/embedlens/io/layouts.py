@@ -9,6 +9,7 @@ import pandas as pd
 from embedlens.errors import InputError
 from embedlens.io import columns
 from embedlens.io.dataset import Dataset, some
+from embedlens.io.evidence import are_whole
 from embedlens.io.joining import Outside, join, load
 from embedlens.io.matrices import in_memory
 from embedlens.io.numbers import are_numbers, is_number_like
@@ -16,17 +17,53 @@ from embedlens.io.sources import is_file_name
 
 _SAME_CELLS = "Layouts are compared on the same cells: subset the data to those that it places."
 _AXIS = re.compile(r"(.*?) ?(\d+|\b[xyz])")
+# Words in a key of obsm. scVelo, dynamo and CellRank name their arrows after the layout that they lie on.
+_VECTORS = re.compile(r"velo|\b(?:delta|vectors?|arrows?|gradients?|drift|acceleration|curvature|fwd|bwd)\b")
+_METHODS = re.compile(r"umap|t ?sne|pca|pacmap|trimap|phate|draw graph|diffmap|mds|mde|layout|embedding")
+_NOT_LAYOUTS = re.compile(r"spatial|centroid|covariate|probabilit|proportion|lineage")
 
 
 def stored_layouts(dataset: Dataset) -> list[str]:
-    """The keys of `obsm` that hold two numeric columns. Positions in tissue are not a layout."""
-    return [
-        key
-        for key, value in dataset.obsm.items()
-        if getattr(value, "shape", ())[1:] == (2,)
-        and "spatial" not in key.lower()
-        and np.asarray(in_memory(value)).dtype.kind in "iuf"
-    ]
+    """The keys of `obsm` whose two columns are a layout that places every cell."""
+    return [key for key, n_unplaced in _stored(dataset).items() if n_unplaced == 0]
+
+
+def notes_on_stored_layouts(dataset: Dataset) -> tuple[str, ...]:
+    """Names the layouts that `stored_layouts` leaves out for placing only some of the cells."""
+    return tuple(
+        f"Left out the stored layout {key!r}, which has no place for {n_unplaced:,} of the {dataset.n_cells:,} "
+        "cells. To score it, choose the cells that it places with --subset."
+        for key, n_unplaced in _stored(dataset).items()
+        if n_unplaced
+    )
+
+
+def _stored(dataset: Dataset) -> dict[str, int]:
+    """Each stored layout, with the number of cells that it does not place."""
+    found = {}
+    for key, value in dataset.obsm.items():
+        if getattr(value, "shape", ())[1:] == (2,):
+            value = in_memory(value)
+            coordinates = np.asarray(value)
+            if coordinates.dtype.kind in "iuf":
+                placed = coordinates[np.isfinite(coordinates).all(axis=1)]
+                if _is_layout(key, [str(name) for name in getattr(value, "columns", ())], placed):
+                    found[key] = len(coordinates) - len(placed)
+    return found
+
+
+def _is_layout(key: str, titles: list[str], placed: np.ndarray) -> bool:
+    """Two columns may also be arrows on a layout, positions in tissue, covariates, counts or two shares."""
+    name = columns.words(key)
+    if key.startswith("_") or _VECTORS.search(name) or (len(placed) > 1 and (placed == placed[0]).all()):
+        return False
+    if _METHODS.search(name):
+        return True
+    if _NOT_LAYOUTS.search(name) or (
+        titles and not any(_AXIS.fullmatch(columns.words(title)) for title in titles)
+    ):
+        return False
+    return not (are_whole(placed) or np.allclose(placed.sum(axis=1), 1))
 
 
 def read_layout(source: Any, dataset: Dataset, name: str = "layout") -> tuple[np.ndarray, tuple[str, ...]]:
@@ -60,8 +97,9 @@ def read_layout(source: Any, dataset: Dataset, name: str = "layout") -> tuple[np
         )
     if len(coordinates) > 1 and (coordinates == coordinates[0]).all():
         raise InputError(f"{joined.name} puts every cell at the same place. Check that it is the right one.")
-    notes = (f"Took {some(chosen)} from {joined.name}.",) * (joined.frame.shape[1] > 2)
-    return coordinates, joined.notes + notes
+    if joined.frame.shape[1] > 2:
+        joined = joined.noting(f"Took {some(chosen)} from {joined.name}.")
+    return coordinates, joined.notes
 
 
 def _coordinate_columns(joined: Outside, name: str) -> list[str]:

@@ -1,9 +1,13 @@
 """Outputs that appear whole or not at all, and never in place of an input or of somebody else's file."""
 
 import itertools
+import os
+import platform
 import re
 import secrets
 import shutil
+import time
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,6 +17,8 @@ import pandas as pd
 from embedlens.errors import InputError
 
 MANIFEST = ".embedlens-files"  # in a results folder: the files that we wrote, and so may replace
+_PARTIAL = ".embedlens-partial-"
+_DAY = 24 * 3600
 _FORMULA = re.compile(r"(?![-+][\d.]+(?:[eE][-+]?\d+)?$)(?:\s*[-=+@]|[\t\r])")
 
 
@@ -137,12 +143,39 @@ def _refuse_inputs(targets: list[Path], inputs: Iterable[Path]) -> None:
 def _staging(folder: Path) -> Iterator[Path]:
     """A hidden folder on the target's file system, so that moving out of it is one step."""
     nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
-    scratch = nearest / f".embedlens-partial-{secrets.token_hex(4)}"
+    for place in (nearest, nearest.absolute().parent):
+        _remove_abandoned(place)
+    scratch = nearest / f"{_PARTIAL}{_machine()}-{os.getpid()}-{secrets.token_hex(4)}"
     try:
         scratch.mkdir()
         yield scratch
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _machine() -> str:
+    return f"{zlib.crc32(platform.node().encode()):08x}"
+
+
+def _remove_abandoned(folder: Path) -> None:
+    """A killed process cannot remove its hidden folder, so the next write beside it does."""
+    for scratch in folder.glob(f"{_PARTIAL}*"):
+        with suppress(OSError):  # its owner has just removed it
+            if _is_abandoned(scratch):
+                shutil.rmtree(scratch)
+
+
+def _is_abandoned(scratch: Path) -> bool:
+    """Its process has ended; or, if that ran on another machine, nothing in it has changed for a day."""
+    import psutil
+
+    owner = re.fullmatch(rf"{_machine()}-(\d+)-\w+", scratch.name.removeprefix(_PARTIAL))
+    if owner is None:
+        return time.time() - max(path.lstat().st_mtime for path in (scratch, *scratch.rglob("*"))) > _DAY
+    try:
+        return psutil.Process(int(owner[1])).status() == psutil.STATUS_ZOMBIE
+    except psutil.Error as error:
+        return isinstance(error, psutil.NoSuchProcess)
 
 
 def _try_writing(folder: Path) -> None:

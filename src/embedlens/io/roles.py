@@ -14,7 +14,7 @@ from embedlens.io.matrices import dense
 from embedlens.io.numbers import are_numbers
 from embedlens.io.parsing import Table
 
-_EDGE = 20  # in a wide table, only so many columns at each end are judged by their values
+EDGE = 20  # in a wide table, only so many columns at each end are judged by their values
 _ABOUT_GENES = re.compile(r"(?:\w+ )?(?:length|start|end|stop)|chr(?:om(?:osome)?)?|strand")
 
 
@@ -62,11 +62,7 @@ def feature_columns(
             at for at, name in named if _ABOUT_GENES.fullmatch(name) or (name and columns.is_id_name(name))
         }
     else:
-        asked = {columns.find_column(table.names, name) for name in options.annotations}
-        left_out = {at for at in candidates if table.names[at] in asked}
-        left_out |= _named_annotations(table, candidates)
-        if by_values:
-            left_out |= _unnamed_annotations(table, [at for at in candidates if at not in left_out])
+        left_out = annotation_columns(table, candidates, options, by_values=by_values)
     features = [at for at in candidates if at not in left_out]
     if not features:
         raise InputError(
@@ -74,6 +70,17 @@ def feature_columns(
             f"{some(columns.distinct_names(table.names), 10)}. Check the file, or name them with --features."
         )
     return features
+
+
+def annotation_columns(
+    table: Table, candidates: list[int], options: ReadOptions, *, by_values: bool
+) -> set[int]:
+    """Those that the user named, those whose title says so and, `by_values`, counters and codes for groups."""
+    asked = {columns.find_column(table.names, name) for name in options.annotations}
+    found = {at for at in candidates if table.names[at] in asked} | _named_annotations(table, candidates)
+    if by_values:
+        found |= _unnamed_annotations(table, [at for at in candidates if at not in found])
+    return found
 
 
 def _is_mostly_words(table: Table, at: int) -> bool:
@@ -92,7 +99,7 @@ def _named_column(table: Table, name: str) -> int:
 
 
 def _edges(positions: list[int]) -> list[int]:
-    return positions if len(positions) <= WIDE else positions[:_EDGE] + positions[-_EDGE:]
+    return positions if len(positions) <= WIDE else positions[:EDGE] + positions[-EDGE:]
 
 
 def _filled_columns(table: Table) -> list[int]:
@@ -130,11 +137,11 @@ def _is_grouping(values: pd.Series, name: str) -> bool:
 
 
 def _unnamed_annotations(table: Table, candidates: list[int]) -> set[int]:
-    """Row numbers, and codes for groups where they stand out from the other columns."""
+    """Counters, and codes for groups where they stand out from the other columns."""
     judged = _edges(candidates)
     values = dict(zip(judged, dense(table.numbers_of(judged)).T, strict=True))
     whole = {at for at in judged if _are_whole(values[at][:100]) and _are_whole(values[at])}
-    numbering = {at for at in whole if table.n_rows >= 5 and columns.is_row_numbers(values[at])}
+    numbering = {at for at in whole if _is_counter(values[at])}
     if len(numbering) == len(judged):
         return set()
     sizes = {at: np.unique(values[at], return_counts=True)[1] for at in whole if columns.is_codes(values[at])}
@@ -145,9 +152,17 @@ def _unnamed_annotations(table: Table, candidates: list[int]) -> set[int]:
     # Among nothing but whole numbers, only a first or last column that is the one of its kind stands out.
     rest = [at for at in judged if at not in numbering]
     balanced = {at for at in sizes if len(sizes[at]) > 2 and sizes[at].max() < 1.5 * sizes[at].min()}
-    unusual = filled if 4 * len(sizes) <= len(rest) else balanced if len(rest) > _EDGE else set()
+    unusual = filled if 4 * len(sizes) <= len(rest) else balanced if len(rest) > EDGE else set()
     is_lone = len(unusual) == 1 and not look_like_genes([table.names[at] for at in unusual])
     return numbering | (unusual & {rest[0], rest[-1]} if is_lone else set())
+
+
+def _is_counter(values: np.ndarray) -> bool:
+    """Row numbers in any order, or whole numbers that rise in equal steps, perhaps starting again."""
+    if len(values) >= 5 and columns.is_row_numbers(values):
+        return True
+    steps = np.diff(values)
+    return len(values) >= 30 and steps[0] > 0 and (steps == steps[0]).mean() >= 0.9
 
 
 def _are_whole(values: np.ndarray) -> bool:

@@ -4,7 +4,7 @@ import bz2
 import lzma
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -15,11 +15,11 @@ import numpy as np
 from isal import igzip, isal_zlib
 
 from embedlens.errors import InputError
-from embedlens.numerics.memory import available_memory, require_memory
+from embedlens.numerics.memory import require_memory
 from embedlens.numerics.threads import map_tiles
 
-_TEXT_COPIES = 4  # of a text file, held while it is decoded and parsed
-_PIECE = 2**24
+_COPIES = 4  # of a text or R file, held while it is decoded and parsed
+_PIECE = 2**26
 
 
 def _open_zipped(path: Path) -> Any:
@@ -31,12 +31,16 @@ def _open_zipped(path: Path) -> Any:
 
 
 OPENERS: dict[str, Any] = {".gz": igzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _open_zipped}
+_OPENERS_BY_MAGIC = {b"\x1f\x8b": OPENERS[".gz"], b"BZ": OPENERS[".bz2"], b"\xfd7": OPENERS[".xz"]}
 
 
 def format_suffix(path: Path) -> str:
     """The extension under that of the compression, in lower case."""
-    suffix = path.suffix.lower()
-    return Path(path.stem).suffix.lower() if suffix in OPENERS else suffix
+    return without_compression(path).suffix.lower()
+
+
+def without_compression(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() in OPENERS else path
 
 
 def open_bytes(path: Path) -> Any:
@@ -44,17 +48,30 @@ def open_bytes(path: Path) -> Any:
     return opener(path) if opener else path.open("rb")
 
 
-def read_bytes(path: Path) -> bytes:
-    """A whole file, unpacked; refused as soon as it is seen not to fit."""
-    advice = "Convert it to h5ad, which is read in pieces."
-    require_memory(_TEXT_COPIES * path.stat().st_size, f"Reading {path.name}", advice)
-    pieces: list[bytes] = []
-    with open_bytes(path) as stream:
+def opener_by_content(path: Path) -> Callable[[Path], Any]:
+    """R compresses its files without saying so in their names."""
+    with path.open("rb") as stream:
+        return _OPENERS_BY_MAGIC.get(stream.read(2), partial(open, mode="rb"))
+
+
+def read_bytes(
+    path: Path,
+    opener: Callable[[Path], Any] = open_bytes,
+    advice: str = "Convert it to h5ad, which is read in pieces.",
+) -> bytes:
+    """A whole file, unpacked. A large one is measured first, without being held, and refused if it cannot fit."""
+    require_memory(_COPIES * path.stat().st_size, f"Reading {path.name}", advice)
+    with opener(path) as stream:
+        start = stream.read(_PIECE)
+        size = len(start)
+        if size < _PIECE:
+            require_memory(_COPIES * size, f"Reading {path.name}", advice)
+            return start
         while piece := stream.read(_PIECE):
-            pieces.append(piece)
-            if len(pieces) > 1 and _TEXT_COPIES * _PIECE * len(pieces) > available_memory():
-                require_memory(_TEXT_COPIES * _PIECE * len(pieces), f"Even the start of {path.name}", advice)
-    return b"".join(pieces)
+            size += len(piece)
+            require_memory(_COPIES * size, f"Even the start of {path.name}", advice)
+    with opener(path) as stream:
+        return stream.read()
 
 
 def is_zarr(path: Path) -> bool:

@@ -25,6 +25,7 @@ def take_cells(dataset: Dataset, rows: np.ndarray) -> Dataset:
         obsp=_each(take_columns, _each(take_rows, dataset.obsp, rows), rows),
         layers=_each(take_rows, dataset.layers, rows),
         raw=dataset.raw and take_cells(dataset.raw, rows),
+        store=None,
     )
 
 

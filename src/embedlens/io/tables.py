@@ -13,7 +13,8 @@ import scipy.sparse
 from embedlens.errors import InputError
 from embedlens.io.columns import CELL_WORDS, GENE_WORDS, as_text, distinct_names, words
 from embedlens.io.dataset import Dataset, ReadOptions, axis, is_numbering, reading, some
-from embedlens.io.evidence import look_like_cells, look_like_counts, look_like_genes, no_orientation
+from embedlens.io.evidence import WIDE, evidence_of_cells, look_like_counts, no_orientation
+from embedlens.io.long_tables import pivoted
 from embedlens.io.matrices import row_range
 from embedlens.io.numbers import are_numbers, to_numbers
 from embedlens.io.parsing import Table, parse
@@ -25,6 +26,7 @@ from embedlens.numerics.memory import require_memory
 SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
 _SAMPLE_VALUES = 2**21
+_FEWEST_GENES = 1000
 
 
 def read_table(path: Path, *, as_matrix: bool, sheet: str | None = None, ids: Container[str] = ()) -> Table:
@@ -48,7 +50,9 @@ def _read_parquet(path: Path) -> pd.DataFrame:
 def frame_table(frame: pd.DataFrame, name: str) -> Table:
     """An index other than the default comes first, as a column of text."""
     has_index = not is_numbering(frame.index)
-    names = [str(frame.index.name or "")] * has_index + [str(column) for column in frame.columns]
+    names = [str(column) for column in frame.columns]
+    if has_index:
+        names.insert(0, str(frame.index.name or ""))
     others = {0: pd.Series(as_text(frame.index.to_flat_index()), dtype=object)} if has_index else {}
     is_numeric = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], bool)
     if not is_numeric.any():
@@ -104,10 +108,15 @@ def from_frame(frame: pd.DataFrame, options: ReadOptions) -> Dataset:
 def _as_dataset(table: Table, options: ReadOptions, default: str | None) -> Dataset:
     if table.n_rows == 0:
         raise InputError(f"{table.name} has no rows of data.")
+    if (dataset := pivoted(table, options)) is not None:
+        return dataset
     id_at = id_column(table, options)
     row_names = _row_names(table, id_at)
     cells_in = (
-        options.cells_in or _orientation(table, id_at, row_names) or default or _rows_unless_counts(table)
+        options.cells_in
+        or _orientation(table, id_at, row_names)
+        or default
+        or _rows_unless_expression(table, id_at)
     )
     features = feature_columns(table, id_at, options, are_cells=cells_in == "columns")
     _refuse_strays(table, features, row_names)
@@ -123,13 +132,15 @@ def _as_dataset(table: Table, options: ReadOptions, default: str | None) -> Data
 def _empty_columns(table: Table, used: set[int | None]) -> list[str]:
     unused = (at for at, name in enumerate(table.names) if name and at not in used)
     empty = [table.names[at] for at in unused if table.column(at).isna().all()]
-    return [f"Left out the empty column(s) {some(empty)}."] * bool(empty)
+    return [f"Left out the empty column(s) {some(empty)}."] if empty else []
 
 
 def _notes_on_rows(table: Table, id_at: int | None, obs: pd.DataFrame) -> list[str]:
-    skipped = [f"Skipped the row under the header that starts {some(row[:3])}." for row in table.described]
+    skipped = [f"Skipped {len(table.described)} row(s) of text under the header."] if table.described else []
     ids = "" if id_at is None or not table.names[id_at] else f", their ids in {table.names[id_at]!r}"
-    annotations = f" Annotations, not features: {some(obs, 20)}; --features overrides." * bool(obs.shape[1])
+    annotations = (
+        f" Annotations, not features: {some(obs, 20)}; --features overrides." if obs.shape[1] else ""
+    )
     return [*skipped, f"Cells are in rows{ids}.{annotations}"]
 
 
@@ -154,20 +165,23 @@ def _orientation(table: Table, id_at: int | None, row_names: Any) -> str | None:
 
     def is_titled(nouns: str) -> bool:
         return any(
-            re.fullmatch(rf"(?:{nouns})(?: ?(?:ids?|names?|symbols?|type))?", title) for title in titles
+            re.fullmatch(rf"(?:{nouns})(?: ?(?:ids?|index|names?|symbols?|type))?", title) for title in titles
         )
 
-    for_rows = (
-        3 * look_like_cells(rows) + 2 * look_like_genes(columns) + is_titled(f"{CELL_WORDS}|cluster|label")
-    )
-    for_columns = 3 * look_like_cells(columns) + 2 * look_like_genes(rows) + is_titled(GENE_WORDS)
+    for_rows = evidence_of_cells(rows, columns) + is_titled(f"{CELL_WORDS}|cluster|label")
+    for_columns = evidence_of_cells(columns, rows) + is_titled(GENE_WORDS)
     return None if for_rows == for_columns else "rows" if for_rows > for_columns else "columns"
 
 
-def _rows_unless_counts(table: Table) -> str:
+def _rows_unless_expression(table: Table, id_at: int | None) -> str:
+    """Expression is as often saved one way round as the other, so it needs evidence."""
     height = min(table.n_rows, max(1, _SAMPLE_VALUES // max(1, len(table.numeric))))
-    if look_like_counts(row_range(table.numbers, 0, height)):
+    sample = row_range(table.numbers, 0, height)
+    if look_like_counts(sample):
         raise no_orientation(f"{table.name} looks like a table of counts, but it", table.numbers.shape)
+    could_be_genes = id_at in table.others and table.n_rows > max(_FEWEST_GENES, len(table.numeric))
+    if could_be_genes and len(table.numeric) > WIDE and sample.min() == 0 and (sample != 0).mean() < 0.5:
+        raise no_orientation(f"{table.name} looks like a table of expression, but it", table.numbers.shape)
     return "rows"
 
 
@@ -198,5 +212,5 @@ def _transposed(table: Table, X: Any, cells: list[int], var: pd.DataFrame, optio
     )
     if len(features) < len(var):
         dataset = replace(dataset, X=X[:, features], var=var.iloc[features])
-    note = f" Annotations, not features: {some(described, 20)}." * bool(described)
+    note = f" Annotations, not features: {some(described, 20)}." if described else ""
     return dataset.noting(f"Cells are in columns and features in rows; --cells-in overrides.{note}")

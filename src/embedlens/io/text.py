@@ -55,14 +55,14 @@ def read_lines(path: Path) -> tuple[list[str], str]:
     if text is None or str(text).count("\0", 0, 4096) > 16:
         raise InputError(
             f"{path.name} is neither text in UTF-8, UTF-16 or Windows-1252 nor a format known by its "
-            "extension (h5ad, zarr, h5, loom, mtx, xlsx, parquet, npy, npz, fcs). Save it as one of these."
+            "extension (h5ad, zarr, h5, loom, mtx, xlsx, parquet, npy, npz, fcs, h5mu, rds). Save it as one of these."
         )
     return str(text).replace("\r\n", "\n").replace("\r", "\n").split("\n"), text.encoding
 
 
 def read_delimited(path: Path) -> Grid:
     lines, encoding = read_lines(path)
-    notes = (f"{path.name} is not Unicode; read it as Windows-1252.",) * (encoding == "cp1252")
+    notes = (f"{path.name} is not Unicode; read it as Windows-1252.",) if encoding == "cp1252" else ()
     if lines[0].strip('"').lower()[:-1] == "sep=":  # a line that tells Excel the delimiter
         return Grid(path.name, ["", *lines[1:]], lines[0].strip('"')[-1], notes)
     return Grid(path.name, lines, _delimiter(lines, format_suffix(path)), notes)

@@ -1,0 +1,192 @@
+"""A Matrix Market file, with the lists of cells and features that lie beside it."""
+
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from embedlens.errors import InputError
+from embedlens.io import columns
+from embedlens.io.dataset import Dataset, ReadOptions, axis, reading
+from embedlens.io.evidence import look_like_cells, look_like_genes, no_orientation
+from embedlens.io.header import is_blank
+from embedlens.io.matrices import as_rows
+from embedlens.io.numbers import is_number_like
+from embedlens.io.stores import format_suffix, open_bytes, without_compression
+from embedlens.io.text import read_delimited
+from embedlens.numerics.memory import require_memory
+
+Role = Literal["cells", "features"]
+
+_BYTES_PER_ENTRY = 40  # coordinates and values as parsed, and the CSR matrix made from them
+_BYTES_PER_NAME = 2000  # a file with more is no list of names
+_TEXT = (".tsv", ".txt", ".csv", ".bed", ".mtx_rows", ".mtx_cols")
+_ROLES: dict[str, Role] = {
+    **dict.fromkeys(("barcode", "cell", "obs", "spot", "coldata"), "cells"),
+    **dict.fromkeys(("feature", "gene", "peak", "var", "rowdata"), "features"),
+}
+_GENERIC = re.compile(r"(?:count_?)?matrix|mtx|counts?|" + "|".join(f"{word}s?" for word in _ROLES))
+_CELL_RANGER_COLUMNS = ("gene_ids", "name", "feature_types")
+
+
+@dataclass(frozen=True)
+class NameList:
+    path: Path
+    frame: pd.DataFrame  # as `obs` or `var`
+    side: int | None  # the matrix's axis, if the file's name says "rows" or "cols"
+
+
+def read_matrix_market(path: Path, options: ReadOptions) -> Dataset:
+    import scipy.io
+
+    with reading(path):
+        with open_bytes(path) as stream:
+            n_entries = scipy.io.mminfo(io.BytesIO(stream.read(2**16)))[2]
+        require_memory(
+            n_entries * _BYTES_PER_ENTRY, path.name, "Convert it to h5ad, which is read in pieces."
+        )
+        with open_bytes(path) as stream:
+            matrix = scipy.io.mmread(stream, spmatrix=False)
+    lists = _name_lists(path, matrix.shape)
+    cells, features = lists.get("cells"), lists.get("features")
+    cells_in = options.cells_in or _orientation(path, matrix.shape, cells, features)
+    X = as_rows(matrix.T if cells_in == "columns" else matrix, path.name)
+    obs = axis(X.shape[0]) if cells is None else cells.frame
+    var = axis(X.shape[1]) if features is None else features.frame
+    if X.shape != (len(obs), len(var)):
+        raise InputError(
+            f"{path.name} has {X.shape[0]:,} cells and {X.shape[1]:,} features, but the files beside it name "
+            f"{len(obs):,} and {len(var):,}. Check that they belong together."
+        )
+    paths = (path, *(lists[role].path for role in sorted(lists)))
+    return Dataset(X, obs, var, "table" if features is None else "counts", paths=paths)
+
+
+def _orientation(
+    path: Path, shape: tuple[int, int], cells: NameList | None, features: NameList | None
+) -> str:
+    for names, cell_side in ((cells, 0), (features, 1)):  # the list's side when the cells are in rows
+        if names is not None and names.side is not None:
+            return "rows" if names.side == cell_side else "columns"
+        if names is not None and shape[0] != shape[1]:
+            return "rows" if len(names.frame) == shape[cell_side] else "columns"
+    if cells is None and features is None:
+        raise no_orientation(f"{path.name}, which has no list of cells or features beside it,", shape)
+    return "columns"  # as Cell Ranger writes it
+
+
+def _name_lists(matrix: Path, shape: tuple[int, int]) -> dict[Role, NameList]:
+    """The best-named file of the right length for each role. Its name gives the role, or else its content."""
+    found: dict[Role, NameList] = {}
+    misfits: dict[Role, NameList] = {}
+    for path in _siblings(matrix, shape):
+        role, side = _role_by_name(path)
+        if role in found or len(found) == 2:
+            continue
+        try:
+            rows = _read_rows(path)
+        except InputError:
+            if role is None:  # some other file of the run
+                continue
+            raise
+        lengths = shape if side is None else (shape[side],)
+        has_header = len(rows) not in lengths and len(rows) - 1 in lengths
+        fits = has_header or len(rows) in lengths
+        role = role or (_role_by_content(rows[has_header:]) if fits else None)
+        if role is None and fits and side is not None and found:
+            role = "features" if "cells" in found else "cells"
+        if role is not None and rows and (fits or _own_words(path) == _own_words(matrix)):
+            names = NameList(path, _as_axis(rows, role, has_header), side)
+            (found if fits else misfits).setdefault(role, names)
+    return misfits | found
+
+
+def _siblings(matrix: Path, shape: tuple[int, int]) -> Iterator[Path]:
+    """Text files, likeliest first, but for those whose names are closer to another matrix's, as on GEO."""
+    files = [path for path in sorted(matrix.parent.iterdir()) if path.name[0] != "." and path.is_file()]
+    matrices = [_own_words(path) for path in files if format_suffix(path) == ".mtx"]
+    own = _own_words(matrix)
+
+    def likeness(path: Path, words: set[str] = own) -> tuple[int, int]:
+        return len(_own_words(path) & words), -len(words - _own_words(path))
+
+    def rank(path: Path) -> tuple[Any, ...]:
+        name = path.name.lower()
+        has_role, has_symbols = _role_by_name(path)[0] is not None, bool(re.search("names|symbols", name))
+        return has_role, likeness(path)[0], has_symbols, -len(_own_words(path) - own), "barcode" in name
+
+    texts = (path for path in files if format_suffix(path) in _TEXT)
+    for path in sorted(texts, key=rank, reverse=True):
+        is_anothers = any(likeness(path, other)[0] > likeness(path)[0] for other in matrices)
+        if not is_anothers and path.stat().st_size <= _BYTES_PER_NAME * max(shape):
+            yield path
+
+
+def _own_words(path: Path) -> set[str]:
+    """Those of a file's name that tell one sample from another."""
+    return set(columns.words(_GENERIC.sub(" ", without_compression(path).stem.lower())).split())
+
+
+def _role_by_name(path: Path) -> tuple[Role | None, int | None]:
+    """The last telling word counts, as in kallisto's `cells_x_genes.barcodes.txt`."""
+    pattern = "|".join((*_ROLES, r"(?<![a-z])(?:rows?|cols?|columns?)(?:names)?(?![a-z])"))
+    word = ["", *re.findall(pattern, without_compression(path).name.lower())][-1]
+    if word in _ROLES or not word:
+        return _ROLES.get(word), None
+    return None, int(word.startswith("col"))
+
+
+def _role_by_content(rows: list[list[str]]) -> Role | None:
+    leading = list(zip(*(row[:2] for row in rows), strict=False))
+    if any(map(look_like_cells, leading)):
+        return "cells"
+    return "features" if any(map(look_like_genes, leading)) else None
+
+
+def _read_rows(path: Path) -> list[list[str]]:
+    with reading(path):
+        grid = read_delimited(path)
+        if grid.delimiter == " " and '"' not in grid.lines[0]:  # the space is part of a name
+            grid = replace(grid, delimiter="\t")
+        return [row for _, row in grid.rows() if not is_blank(row)]
+
+
+def _as_axis(rows: list[list[str]], role: Role, has_header: bool) -> pd.DataFrame:
+    body = pd.DataFrame(rows[has_header:], dtype=object).fillna("")
+    is_numeric = [all(map(is_number_like, body[at][:100])) for at in body]
+    if has_header:
+        titles = [""] * (body.shape[1] - len(rows[0])) + rows[0]  # R leaves out the title of the row names
+        return _titled_axis(body, [columns.clean(title) for title in titles], is_numeric, role)
+    if role == "cells":
+        return axis(body[is_numeric.index(False) if False in is_numeric else 0].str.strip())
+    if is_numeric[1:3] == [True, True]:  # BED: chromosome, start, end
+        return axis(body[0] + ":" + body[1] + "-" + body[2])
+    named = dict(zip(_CELL_RANGER_COLUMNS, (body[at].str.strip() for at in body), strict=False))
+    if len(named) > 1 and is_numeric[1]:
+        named = {"gene_ids": named["gene_ids"]}
+    return axis(named.pop("name") if "name" in named else named.pop("gene_ids"), named)
+
+
+def _titled_axis(body: pd.DataFrame, titles: list[str], is_numeric: list[bool], role: Role) -> pd.DataFrame:
+    """One column names the rows, and the others annotate them."""
+
+    def claim(at: int) -> tuple[bool, ...]:
+        values, title = body[at], columns.words(titles[at])
+        is_distinct = values.nunique() > 0.5 * len(values)
+        is_preferred = (
+            look_like_cells(values.tolist()) if role == "cells" else bool(re.search("name|symbol", title))
+        )
+        return is_distinct, values.is_unique or role == "features", not is_numeric[at], is_preferred
+
+    named = max(range(body.shape[1]), key=lambda at: (claim(at), -at))
+    others = {
+        "gene_ids" if columns.words(title) == "gene id" else title: columns.typed(body[at].to_numpy(), ".")
+        for at, title in enumerate(titles[: body.shape[1]])
+        if at != named and title
+    }
+    return axis(np.array([columns.clean(name) for name in body[named]], object), others)

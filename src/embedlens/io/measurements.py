@@ -1,0 +1,198 @@
+"""One rule, for every format, for the columns that measure nothing about a cell's state.
+
+Clocks, counters, controls, positions and earlier results often vary far more than any marker or gene, so a
+layout that included them would show little else.
+"""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from embedlens.errors import InputError
+from embedlens.io import channels, columns, roles
+from embedlens.io.dataset import Dataset, Origin, ReadOptions, is_numbering, some
+from embedlens.io.evidence import WIDE, are_whole, matching
+from embedlens.io.feature_types import ANTIBODIES, GENES, select_type
+from embedlens.io.matrices import dense
+from embedlens.io.parsing import Table
+from embedlens.io.subsets import take_features
+
+_PANEL = 400  # columns; a spectral cytometer writes fewer
+_METHODS = (
+    r"(?:bh|opt|fit|vi|h|t)?[ _.-]?sne|umap|pacmap|trimap|phate|embedsom|densmap|diffmap|(?:fa|mds)[ _.-]"
+)
+_AXIS = rf"(?:.*[ _.-])?(?P<method>{_METHODS})[ _.-]?(?P<axis>[123xyz])(?:[ _.-].*)?"
+_UNIT = r"(?:[ _.-]?[(\[].*|[ _.-](?:px|[uµ]m|m?s|sec|min|h))?"
+# Whole names, in any letter case.
+_NAMES = {
+    "counters of reads": (
+        r"__\w+|N_(?:unmapped|multimapping|noFeature|ambiguous)|unassigned(?:_\w+)?|unmapped|no_feature|ambiguous"
+        r"|too_low_aQual|not_aligned|alignment_not_unique|no_match|bad_struct|total_reads"
+    ),
+    "controls": (
+        r"neg(?:ative|prb|probe|control)[ _.-]?(?:\d+|(?:probe|codeword|wtx).*)|negprobe.*|blank[ _.-]?\d+|blank_.*"
+        r"|(?:systemcontrol|falsecode)\d+|(?:unassigned|deprecated)codeword.*|antisense_.*|intergenic_region.*"
+        r"|g?ERCC[_.-]\d{5}.*|.*isotype.*|.*ig[gm].*(?:control|ctrl).*|(?:.*[^a-z])?(?:mouse|rat|hamster).?ig[gm].*"
+    ),
+    "clocks and step numbers": (
+        rf"(?:(?:pseudo|hdr-|elapsed.)?time(?:.?(?:stamp|point|step))?|step|frame|iteration|epoch){_UNIT}"
+        r"|(?:orig.)?(?:event|cell|row|object|image|step|frame).?(?:#|no\.?|num|number|index|count)"
+    ),
+    "earlier results": (
+        rf"{_AXIS}|(?:.*[ _.-])?(?:(?:meta.?)?clusters?|leiden|louvain|k.?means|phenograph|flowsom)(?:[ _.-].*)?"
+        r"|(?:omiq)?(?:sample|file).?(?:id|number|num|index)"
+    ),
+    "positions": (
+        rf"(?:cent(?:er|re|roid)|location|position|pos|spatial|stage)[ _.-]?[xyz](?:[ _.-].*)?"
+        rf"|[xyz][ _.-](?:cent(?:er|re|roid)|location|position|pos|coord\w*|min|max){_UNIT}|centroid[_.-][012]"
+    ),
+}
+_AMONG_GENES = ("counters of reads", "controls")  # the others are added before or after the genes
+# A table of nothing but UMAP_1 and UMAP_2, or of positions, is meant as it stands.
+_ONLY_AS_MINORITY = ("earlier results", "positions")
+
+
+def keep_measurements(dataset: Dataset, options: ReadOptions) -> Dataset:
+    """The features of one type that are measurements, in X, the layers and `raw` alike."""
+    kept = _select(dataset, options)
+    if dataset.raw is None:
+        return kept
+    return replace(kept, raw=_select_in_raw(dataset.raw, kept.var, options))
+
+
+def _select_in_raw(raw: Dataset, kept: pd.DataFrame, options: ReadOptions) -> Dataset | None:
+    """`raw` keeps the type that X has. None if it lacks what was asked for."""
+    kind = str(kept["feature_types"].iloc[0]) if "feature_types" in kept and len(kept) else None
+    asked = options.feature_type or (kind if kind in (GENES, ANTIBODIES) else None)
+    try:
+        return _select(raw, replace(options, feature_type=asked))
+    except InputError:
+        return None
+
+
+def _select(dataset: Dataset, options: ReadOptions) -> Dataset:
+    if is_numbering(dataset.var.index) and dataset.var.columns.empty and not options.features:
+        return select_type(dataset, options) if options.feature_type else dataset
+    instrument = _instrument(dataset)
+    if instrument is None:
+        dataset = select_type(dataset, options)
+    if options.features and dataset.origin == "table":
+        reasons = {}  # a table's reader has applied it
+    elif options.features:
+        chosen = _named_features(dataset, options.features)
+        reasons = {at: "not named by --features" for at in range(len(dataset.var)) if at not in chosen}
+    elif "neighbors" in dataset.uns and len(dataset.var) <= WIDE:
+        reasons = {}  # the stored analysis may have used X as it is, and must be judged on that
+    else:
+        reasons = _reasons(dataset, instrument, options)
+    dataset = _set_aside(dataset, reasons)
+    return dataset if instrument is None else _with_scale(dataset, instrument)
+
+
+def _instrument(dataset: Dataset) -> Origin | None:
+    """The kind of cytometer that the columns come from, whatever the format."""
+    if dataset.origin.endswith("cytometry"):
+        return dataset.origin
+    if len(dataset.var) > _PANEL:
+        return None
+    names = [*dataset.var.index, *map(str, dataset.var.get("channel", ()))]
+    if channels.is_mass_panel(dict.fromkeys(names)):
+        return "mass cytometry"
+    set_aside = map(str, dataset.obs.columns) if dataset.origin == "table" else ()
+    return "flow cytometry" if channels.is_flow_panel({*names, *set_aside}) else None
+
+
+def _named_features(dataset: Dataset, names: tuple[str, ...]) -> set[int]:
+    spellings = [list(dataset.var.index), list(dataset.var.get("channel", ()))]
+    chosen = set()
+    for name in names:
+        found = ((known, columns.find_column(known, name)) for known in spellings)
+        position = next((known.index(match) for known, match in found if match is not None), None)
+        if position is None:
+            raise InputError(f"{dataset.name} has no feature {name!r}. It has {some(dataset.var.index, 60)}.")
+        chosen.add(position)
+    return chosen
+
+
+def _reasons(dataset: Dataset, instrument: Origin | None, options: ReadOptions) -> dict[int, str]:
+    """By position, the features to leave out and why."""
+    var, n_features = dataset.var, len(dataset.var)
+    reasons: dict[int, str] = {}
+    for names in (var.index, *([pd.Index(var["channel"].astype(str))] if "channel" in var else [])):
+        suspects = np.flatnonzero(matching(names, "|".join(_NAMES.values())))
+        for reason, pattern in _NAMES.items() if len(suspects) else ():
+            found = suspects[matching(names[suspects], pattern)]
+            if n_features > _PANEL and reason not in _AMONG_GENES:  # elsewhere, "step" is a fly's gene
+                found = found[(found < roles.EDGE) | (found >= n_features - roles.EDGE)]
+            if instrument or reason not in _ONLY_AS_MINORITY or 2 * len(found) <= n_features:
+                reasons |= dict.fromkeys(found.tolist(), reason)
+    if instrument is not None:
+        reasons |= channels.instrument_channels(var, is_mass=instrument == "mass cytometry")
+    if n_features <= _PANEL:
+        reasons = _annotations(dataset, options, set(reasons)) | reasons
+    return reasons if len(reasons) < n_features else {}
+
+
+def _annotations(dataset: Dataset, options: ReadOptions, known: set[int]) -> dict[int, str]:
+    """What `roles` finds among a table's columns, for other formats; and PCs beside the values they are of."""
+    names = list(dataset.var.index)
+    rest = [at for at in range(len(names)) if at not in known]
+    pcs = [at for at in rest if re.fullmatch(r"(?i)pca?[ _.-]?\d+", names[at])]
+    has_first_two = {re.sub(r"\D", "", names[at]) for at in pcs} >= {"1", "2"}
+    reasons = dict.fromkeys(pcs if has_first_two and 4 * len(pcs) <= len(rest) else (), "earlier results")
+    if dataset.origin.endswith("cytometry"):
+        table = Table(dataset.name, names, dataset.X, list(range(len(names))), {})
+        # Dim channels of whole numbers, such as counts of ions, look like codes for groups.
+        by_values = dataset.origin == "flow cytometry" and not are_whole(dataset.X[:100, rest])
+        found = roles.annotation_columns(table, rest, options, by_values=by_values)
+    elif dataset.origin != "table":
+        found = {at for at in rest if columns.is_summary_name(names[at])}
+    else:
+        found = set()
+    return reasons | dict.fromkeys(found, "annotations")
+
+
+def _set_aside(dataset: Dataset, reasons: dict[int, str]) -> Dataset:
+    """The columns of a table or an FCS file stay as annotations, and pairs of axes become layouts."""
+    if not reasons:
+        return dataset
+    positions, names = sorted(reasons), dataset.var.index
+    by_reason = defaultdict(list)
+    for at in positions:
+        by_reason[reasons[at]].append(names[at])
+    listed = "; ".join(f"{reason} ({some(found, 8)})" for reason, found in by_reason.items())
+    dataset = dataset.noting(f"Not used as features: {listed}. --features names those to use.")
+    if dataset.origin not in ("anndata", "counts") and len(positions) <= WIDE:
+        aside = pd.DataFrame(dense(dataset.X[:, positions]), dataset.obs.index, names[positions])
+        obs = pd.concat([dataset.obs, aside], axis=1)
+        obs = obs.set_axis(columns.distinct_names(obs.columns), axis=1)
+        dataset = replace(dataset, obs=obs, obsm={**_layouts(aside), **dataset.obsm})
+    return take_features(dataset, np.setdiff1d(np.arange(len(names)), positions))
+
+
+def _layouts(frame: pd.DataFrame) -> dict[str, np.ndarray]:
+    axes = defaultdict(list)
+    for at, name in enumerate(frame.columns):
+        if match := re.fullmatch(_AXIS, name, re.IGNORECASE):
+            axes[columns.spelling(match["method"])].append((match["axis"].lower(), at))
+    pairs = {method: sorted(found) for method, found in axes.items() if len(found) == len(dict(found)) == 2}
+    return {f"X_{method}": frame.iloc[:, [at for _, at in pair]].to_numpy() for method, pair in pairs.items()}
+
+
+def _with_scale(dataset: Dataset, instrument: Origin) -> Dataset:
+    """Only linear intensities have a cytometer as their origin, and so get an arcsinh."""
+    if dataset.origin not in ("table", instrument) or np.any(dataset.var.get("log_amplified", False)):
+        return dataset
+    sample = dense(dataset.X[:: max(1, dataset.n_cells // 50_000)])
+    # FlowJo's "channel values" are positions on its plots' axes.
+    is_binned = dataset.origin == "table" and instrument == "flow cytometry" and _are_bins(sample)
+    if is_binned or channels.is_transformed(sample):
+        return replace(dataset, origin="table").noting("The intensities are transformed already.")
+    return replace(dataset, origin=instrument)
+
+
+def _are_bins(values: np.ndarray) -> bool:
+    return bool(are_whole(values) and values.min() >= 0 and values.max() < 1024)
