@@ -14,7 +14,7 @@ from benchmarks import planted
 from benchmarks.data import load, simulated
 from benchmarks.harness import print_table, race
 from embedlens.datasets.synthetic import s_curve_with_hole, swiss_roll
-from embedlens.findings import check_claims, gap_table
+from embedlens.findings import gather_evidence, judge_layouts
 from embedlens.neighbors import search
 from embedlens.numerics.space import Space
 
@@ -70,11 +70,10 @@ def _seconds(X, labels):
     neighbors, batch = search(space, 15), np.arange(len(X)) % 2
     timings = race(
         {
-            "30 labels, 2 batches (s)": lambda: check_claims(
-                space, neighbors, layouts, labels=labels, batch=batch
+            "30 labels, 2 batches (s)": lambda: judge_layouts(
+                gather_evidence(space, neighbors, labels=labels, batch=batch), layouts
             ),
-            "no labels (s)": lambda: check_claims(space, neighbors, layouts),
-            "gap table (s)": lambda: gap_table(space, neighbors, labels),
+            "no labels (s)": lambda: judge_layouts(gather_evidence(space, neighbors), layouts),
         }
     )
     return {name: timing.seconds for name, timing in timings.items()}

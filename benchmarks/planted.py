@@ -7,9 +7,10 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from embedlens.datasets.synthetic import swiss_roll
-from embedlens.findings import check_claims
+from embedlens.findings import gather_evidence, judge_layouts
 from embedlens.neighbors import search
 from embedlens.numerics.space import Space
+from embedlens.reference import Expression
 
 MIN_LABEL = 100
 
@@ -20,14 +21,27 @@ class Scene:
 
     X: np.ndarray
     labels: np.ndarray | None = None
+    expression: Expression | None = None
 
     @cached_property
     def _reference(self):
         space = Space.of(self.X)
         return space, search(space, 15)
 
+    @cached_property
+    def evidence(self):
+        return gather_evidence(*self._reference, labels=self.labels, expression=self.expression)
+
+    def evidence_with(self, **options):
+        known = {
+            "labels": self.labels,
+            "expression": self.expression,
+            "clusters": self.evidence.clusters.codes,
+        }
+        return gather_evidence(*self._reference, **known | options) if options else self.evidence
+
     def findings(self, layout, **options):
-        return check_claims(*self._reference, {"layout": layout}, **{"labels": self.labels, **options}).table
+        return judge_layouts(self.evidence_with(**options), {"layout": layout}).table
 
     def shows(self, plant):
         table = self.findings(plant.layout, **plant.options)
@@ -163,7 +177,7 @@ def finds_tear(tear, seed):
 
 def _split_at(along, label, rows, Y, rng):
     part = rows[along > np.quantile(along, rng.uniform(0.3, 0.7))]
-    return Plant(_move_off(Y, part, rng), ("false_split",), (label,))
+    return Plant(_move_off(Y, part, rng), ("false_split", "exaggerated_gap"), (label,))
 
 
 def _move_off(Y, rows, rng):

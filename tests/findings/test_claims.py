@@ -9,16 +9,20 @@ from benchmarks import planted
 from benchmarks.planted import Scene
 from embedlens.datasets.synthetic import s_curve_with_hole, swiss_roll
 from embedlens.errors import InputError
-from embedlens.findings import KINDS, check_claims, gap_table
+from embedlens.findings import KINDS, gather_evidence, judge_layouts, label_gaps
 from embedlens.findings.record import COLUMNS
 from embedlens.neighbors import search
 from embedlens.numerics.space import Space
 from embedlens.numerics.threads import use_threads
 
 
-def claims(X, layouts, **options):
+def evidence_of(X, **options):
     space = Space.of(X)
-    return check_claims(space, search(space, min(15, len(X) - 1)), layouts, **options)
+    return gather_evidence(space, search(space, min(15, len(X) - 1)), **options)
+
+
+def claims(X, layouts, linear=(), **options):
+    return judge_layouts(evidence_of(X, **options), layouts, linear=linear)
 
 
 def moved(scene, rows, by):
@@ -47,13 +51,13 @@ def test_a_false_split_names_its_two_sides(blobs):
     found = claims(blobs.X, {"cut": moved(blobs, right_of_a(blobs), [-30, 0])}, labels=blobs.labels)
     (row,) = found.table.itertuples()
     assert (row.kind, row.groups, row.layout_value) == ("false_split", "A", pytest.approx(0, abs=0.01))
-    assert "no gap is detected" in row.sentence
+    assert "the data show no gap there. Without genes" in row.sentence
     sides = np.split(right_of_a(blobs)[found.cells[0]], [row.n_first])
     assert sorted(side.mean() for side in sides) == [0, 1]
     assert row.n_cells > 390
 
 
-def test_a_real_split_is_attributed_and_described(blobs):
+def test_a_real_split_is_attributed(blobs):
     rng = np.random.default_rng(0)
     annotations = pd.DataFrame(
         {
@@ -68,17 +72,17 @@ def test_a_real_split_is_attributed_and_described(blobs):
         blobs.X[:, :2],
         labels=np.where(blobs.labels == "B", "A", blobs.labels),
         annotations=annotations,
-        describe=lambda a, b: f"{blobs.labels[a[0]]} against {blobs.labels[b[0]]}",
+        shown=["condition"],
     )
     assert table[["kind", "groups", "severity"]].to_numpy().tolist() == [["real_split", "A", 0]]
     assert "differ in condition (100% against 0% “stim”), and in sample and depth." in table["sentence"][0]
-    assert table["sentence"][0].endswith("What sets them apart: B against A.")
 
 
 def test_a_gap_between_two_labels_that_run_together_is_false(blobs):
     labels = np.where(right_of_a(blobs), "E", blobs.labels)
-    table = blobs.findings(moved(blobs, right_of_a(blobs), [-30, 0]), labels=labels)
-    assert table[["kind", "groups"]].to_numpy().tolist() == [["false_gap", "A | E"]]
+    found = claims(blobs.X, {"y": moved(blobs, right_of_a(blobs), [-30, 0])}, labels=labels)
+    assert sorted(found.table["kind"]) == ["exaggerated_gap", "false_gap"]
+    assert found.statements[["kind", "groups"]].to_numpy().tolist() == [["false_gap", "A | E"]]
 
 
 def test_a_shrunken_label_is_too_tight(blobs):
@@ -102,8 +106,10 @@ def test_a_rare_label_is_judged_on_as_many_neighbours_as_it_can_have(blobs):
 def test_mixing_is_checked_without_labels_too(blobs):
     batch = np.arange(len(blobs.X)) % 2
     table = Scene(blobs.X).findings(moved(blobs, batch == 1, [40, 0]), batch=batch)
-    (row,) = table[table["kind"] == "mixing"].itertuples()
-    assert (row.reference_value, row.layout_value) == pytest.approx((1, 0), abs=0.05)
+    rows = table[table["kind"] == "mixing"]
+    assert len(rows) >= 4
+    assert (~rows["repeat"]).sum() == 1
+    assert rows[["reference_value", "layout_value"]].mean().tolist() == pytest.approx([1, 0], abs=0.05)
 
 
 def test_seeds_are_counted_and_lone_later_seeds_dropped(blobs):
@@ -114,10 +120,11 @@ def test_seeds_are_counted_and_lone_later_seeds_dropped(blobs):
     assert rows == [["later", 2, 1, False], ["first", 1, 0, True]]
 
 
-def test_a_linear_layout_gets_one_line_ranked_last(blobs):
+def test_a_linear_layout_gets_one_line_ranked_last_and_a_name_earns_none(blobs):
     heap = blobs.X[:, 2:4]
-    table = claims(blobs.X, {"pca": heap, "other": heap}, labels=blobs.labels).table
-    assert table["layout"].tolist() == ["other"] * (len(table) - 1) + ["pca"]
+    table = claims(blobs.X, {"flat": heap, "pca": heap}, labels=blobs.labels, linear=["flat"]).table
+    assert table["layout"].tolist() == ["pca"] * (len(table) - 1) + ["flat"]
+    assert table["severe"].iloc[-1]
     assert f"has {len(table) - 1} findings" in table["sentence"].iloc[-1]
     assert table["severity"].is_monotonic_decreasing
 
@@ -126,7 +133,8 @@ def test_a_linear_layout_gets_one_line_ranked_last(blobs):
 def test_cells_without_a_label_form_no_group(blobs, missing):
     labels = np.where(np.isin(blobs.labels, ["A", "B"]), missing, blobs.labels.astype(object))
     found = claims(blobs.X, {"y": moved(blobs, right_of_a(blobs), [-30, 0])}, labels=pd.Categorical(labels))
-    assert found.table.empty
+    assert found.table[["kind", "groups"]].to_numpy().tolist() == [["false_split", "all cells"]]
+    assert found.groups["group"].tolist() == ["C", "D"]
     assert "700 cells without a label" in found.notes[0]
 
 
@@ -163,7 +171,7 @@ def test_hundreds_of_labels():
     labels = np.repeat(np.arange(300), 25)
     X = np.float32(rng.standard_normal((len(labels), 2)) + 12 * np.c_[labels % 20, labels // 20])
     found = claims(X, {"y": X - np.outer(labels == 1, np.float32([12, 0]))}, labels=labels)
-    assert set(found.table["groups"]) == {"0", "1", "0 | 1"}
+    assert set(found.table["groups"]) == {"0", "1", "0 | 1", "1 | 0"}
     assert (~found.table["repeat"]).sum() == 1
     assert "200 largest" in found.notes[0]
 
@@ -187,8 +195,7 @@ def test_tiny_tied_and_degenerate_inputs_are_safe(n, places, n_labels, flat_axes
     assert table["severity"].between(0, 1).all()
     assert [len(np.unique(cells)) for cells in found.cells] == table["n_cells"].tolist()
     assert set(table.loc[table["layout"] == "same", "kind"]) <= {"real_split", "unclear_split"}
-    space = Space.of(X)
-    assert gap_table(space, search(space, min(15, n - 1)), labels)["valley"].between(0, 1).all()
+    assert label_gaps(evidence_of(X, labels=labels))["valley"].between(0, 1).all()
 
 
 def test_wrong_lengths_are_refused(blobs):

@@ -5,18 +5,18 @@ from scipy.spatial.distance import cdist
 
 from embedlens.datasets.synthetic import swiss_roll
 from embedlens.errors import InputError
-from embedlens.findings import check, gap_table
+from embedlens.findings import check_pair, gather_evidence, label_gaps
 from embedlens.neighbors import search
 from embedlens.numerics.space import Space
 
 
-def reference(X):
+def evidence(X, **options):
     space = Space.of(np.float32(X))
-    return space, search(space, 15)
+    return gather_evidence(space, search(space, 15), **options)
 
 
 def gap(X, side):
-    return check(side, ~side, *reference(X), {}).gap
+    return check_pair(evidence(X), side, ~side).gap
 
 
 def two_gaussians(n, columns, apart, seed=0):
@@ -82,11 +82,12 @@ def test_the_table_holds_each_pair_as_check_gives_it(blobs):
     labels = blobs.labels.astype(object)
     labels[(labels == "A") & (blobs.X[:, 0] > 0)] = "A right"
     labels[:3], labels[3:10] = None, "tiny"
-    table = gap_table(*reference(blobs.X), labels)
+    known = evidence(blobs.X, labels=labels)
+    table = label_gaps(known)
     assert len(table) == 10
     assert table.loc[table["verdict"] != "separate", ["a", "b"]].to_numpy().tolist() == [["A", "A right"]]
     for row in table.itertuples():
-        alone = check(row.b, row.a, *reference(blobs.X), {}, labels=labels).gap
+        alone = check_pair(known, row.b, row.a).gap
         assert (alone.verdict, alone.n_b) == (row.verdict, row.n_a)
         assert (alone.connectivity, alone.valley) == pytest.approx((row.connectivity, row.valley), abs=1e-3)
 
@@ -94,19 +95,19 @@ def test_the_table_holds_each_pair_as_check_gives_it(blobs):
 def test_check_says_which_layouts_mislead(blobs):
     honest, overlaid = blobs.X[:, :2], blobs.X[:, :2] - np.outer(blobs.labels == "B", np.float32([14, 0]))
     layouts = {"honest": honest, "overlaid": np.array([overlaid, overlaid, honest])}
-    answer = check("A", "B", *reference(blobs.X), layouts, labels=blobs.labels)
+    answer = check_pair(blobs.evidence, "A", "B", layouts)
     rows = answer.layouts[["drawn", "misleads", "seeds_agree"]].to_numpy().tolist()
     assert rows == [["apart", False, 1], ["overlapping", True, 2]]
-    assert str(answer).startswith("The reference separates “A” (400 cells) and “B” (300)")
+    assert str(answer).startswith("The data have a gap between “A” (400 cells) and “B” (300 cells)")
     assert "overlapping in overlaid, which misleads" in str(answer)
 
 
 def test_check_takes_annotation_values_and_gives_small_groups_no_verdict(blobs):
     notes = pd.DataFrame({"type": blobs.labels, "again": np.where(blobs.labels == "A", "A", "other")})
-    assert check("type=A", "C", *reference(blobs.X), {}, annotations=notes).gap.n_b == 200
+    assert check_pair(evidence(blobs.X, annotations=notes), "type=A", "C").gap.n_b == 200
     with pytest.raises(InputError, match="type=A, again=A"):
-        check("A", "C", *reference(blobs.X), {}, annotations=notes)
-    assert check([0], range(1, 50), *reference(blobs.X), {"y": blobs.X[:, :2]}).gap.verdict == "too few cells"
+        check_pair(evidence(blobs.X, annotations=notes), "A", "C")
+    assert check_pair(blobs.evidence, [0], range(1, 50), {"y": blobs.X[:, :2]}).gap.verdict == "too few cells"
 
 
 @pytest.mark.parametrize(
@@ -121,7 +122,7 @@ def test_check_takes_annotation_values_and_gives_small_groups_no_verdict(blobs):
 )
 def test_check_refuses_bad_groups(blobs, a, message):
     with pytest.raises(InputError, match=message):
-        check(a, "B", *reference(blobs.X), {}, labels=blobs.labels)
+        check_pair(blobs.evidence, a, "B")
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -1,7 +1,33 @@
-"""Verdicts and claim checks, as data plus a sentence."""
+"""Which readings of a picture hold: groups and their relations, claim checks, verdicts and advice."""
 
-from embedlens.findings.claims import check_claims
-from embedlens.findings.pairs import check, gap_table
-from embedlens.findings.record import KINDS, Check, Findings, Gap
+from embedlens.findings.bridge import check, check_claims, gap_table
+from embedlens.findings.claims import ABOUT_DATA, KINDS, Claim, Kind, claim_check, data_check
+from embedlens.findings.evidence import Evidence, gather_evidence
+from embedlens.findings.judging import judge_layouts, no_findings
+from embedlens.findings.links import is_continuum
+from embedlens.findings.pairs import check_pair, label_gaps
+from embedlens.findings.pictures import Picture
+from embedlens.findings.record import Check, Findings, Gap
 
-__all__ = ["KINDS", "Check", "Findings", "Gap", "check", "check_claims", "gap_table"]
+__all__ = [
+    "ABOUT_DATA",
+    "KINDS",
+    "Check",
+    "Claim",
+    "Evidence",
+    "Findings",
+    "Gap",
+    "Kind",
+    "Picture",
+    "check",
+    "check_claims",
+    "check_pair",
+    "claim_check",
+    "data_check",
+    "gap_table",
+    "gather_evidence",
+    "is_continuum",
+    "judge_layouts",
+    "label_gaps",
+    "no_findings",
+]

@@ -1,152 +1,105 @@
-"""Run every claim check on every seed of every layout."""
+"""What a claim check returns, and how one is registered."""
 
-from collections.abc import Collection, Iterator, Mapping
-from functools import cached_property
-from itertools import count
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
-from embedlens.findings import company
-from embedlens.findings.evidence import (
-    MAX_PAIRED_LABELS,
-    MIN_RARE_CELLS,
-    Claim,
-    Describe,
-    Evidence,
-    Graph,
-    Neighborhoods,
-)
-from embedlens.findings.groups import MIN_CELLS, Groups
-from embedlens.findings.islands import LABEL_ISLAND, LAYOUT_ISLAND, Islands, Picture
-from embedlens.findings.ranking import Finding, agree, fold, rank
-from embedlens.findings.record import Findings
-from embedlens.findings.splits import Split, false_gaps
-from embedlens.findings.tears import tears
-from embedlens.findings.wording import listed, plural, quoted
-from embedlens.numerics.progress import Progress, silent
-from embedlens.numerics.space import Space
-from embedlens.numerics.threads import parallel_map, use_threads
-
-_STAGE = "Checking claims"
-_SIDE_BY_SIDE = 200_000  # cells; past this, pictures take turns and share the threads, to save memory
+if TYPE_CHECKING:
+    from embedlens.findings.evidence import Evidence
+    from embedlens.findings.pictures import Picture
+    from embedlens.findings.references import ReferenceView, Votes
+    from embedlens.findings.words.naming import Wording
 
 
-def check_claims(
-    space: Space,
-    neighbors: Graph,
-    layouts: Mapping[str, np.ndarray],
-    *,
-    labels: Any = None,
-    batch: Any = None,
-    annotations: pd.DataFrame | None = None,
-    describe: Describe | None = None,
-    linear: Collection[str] = ("pca",),
-    progress: Progress = silent,
-) -> Findings:
-    """Find where each layout (name -> seeds × n × 2) would mislead a reader about the reference.
+@dataclass(frozen=True)
+class Claim:
+    """One finding in one picture, as data."""
 
-    `neighbors` are the reference's, for all cells. Cells with a missing label or batch are left out of the
-    checks that need one. `annotations` and `describe` explain splits. The findings of a layout named in
-    `linear` are folded into one line.
+    kind: str
+    groups: tuple[str, ...]  # the groups concerned; none for all cells
+    quantity: str  # what the two values measure
+    reference_value: float
+    layout_value: float
+    severity: float  # 0 to 1
+    cells: tuple[np.ndarray, ...]  # one set of row numbers, or two
+    facts: Mapping[str, Any] = field(default_factory=dict)  # whatever else its sentence needs
+    variant: Hashable = ""  # opposite errors of one kind are different claims
+    topic: Hashable = None  # shared by the claims of one cause, which make one statement
+    anywhere: bool = False  # one claim sums up the picture, so it is the same claim at other cells
+    retest: Callable[[ReferenceView], bool] | None = None  # whether it holds in another reference
+    votes: Votes | None = None  # in place of `retest`, from a check that has asked them itself
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A kind of finding, and the functions that put one into words."""
+
+    name: str
+    title: str
+    sentence: Callable[[Claim, Wording], str]
+    details: Callable[[Claim], str] | None = None  # the statistics; by default the claim's two values
+    together: Callable[[list[Claim], Wording], str] | None = None  # several of one topic in one picture
+
+
+@dataclass(frozen=True)
+class ClaimCheck:
+    kinds: tuple[Kind, ...]
+    find: Callable[..., Iterable[Claim]]
+    is_about_data: bool = False
+    conclude: Callable[[Evidence, list[Claim]], list[Claim | None]] | None = None
+
+
+CHECKS: dict[str, ClaimCheck] = {}  # by the function's full name, so that defining one again replaces it
+KINDS = {"summary": "Crowded projection"}  # each kind's title
+ABOUT_DATA: set[str] = set()  # the kinds that blame no layout
+
+PictureCheck = Callable[["Evidence", "Picture"], Iterable[Claim]]
+DataCheck = Callable[["Evidence"], Iterable[Claim]]
+
+
+def claim_check(
+    *kinds: Kind, conclude: Callable[[Evidence, list[Claim]], list[Claim | None]] | None = None
+) -> Callable[[PictureCheck], PictureCheck]:
+    """Register a function that yields the claims of these kinds for one picture.
+
+    `conclude` gets the check's claims from all layouts at once, and returns each of them completed, or None.
+    It is the place for costly tests of the cells, which several layouts would repeat.
     """
-    with use_threads():
-        evidence = Evidence.of(space, neighbors, labels, batch, annotations, describe)
-        pictures = {name: list(Picture.each(seeds, len(space))) for name, seeds in layouts.items()}
-        claims = iter(
-            _Checker(evidence).check_all([p for seeds in pictures.values() for p in seeds], progress)
-        )
-        found: list[Finding] = []
-        for name, seeds in pictures.items():
-            agreed = agree(name, [next(claims) for _ in seeds])
-            found += fold(agreed) if name in linear else agreed
-        table, cells = rank(evidence, found)
-    return Findings(table, cells, list(_notes(evidence, neighbors)))
+    return lambda find: _register(ClaimCheck(kinds, find, conclude=conclude))
 
 
-class _Checker:
-    """Checks one picture after another against one reference."""
-
-    def __init__(self, evidence: Evidence) -> None:
-        self.evidence = evidence
-        self.everything = np.arange(len(evidence.space), dtype=np.int32)
-
-    def check_all(self, pictures: list[Picture], progress: Progress) -> list[list[Claim]]:
-        done = count(1)
-
-        def check(picture: Picture) -> list[Claim]:
-            claims = list(self._claims(picture))
-            progress(_STAGE, next(done), len(pictures))
-            return claims
-
-        progress(_STAGE, 0, len(pictures))
-        if len(self.everything) > _SIDE_BY_SIDE:
-            return [check(picture) for picture in pictures]
-        return parallel_map(check, pictures)
-
-    def _claims(self, picture: Picture) -> Iterator[Claim]:
-        evidence = self.evidence
-        if not evidence.labels:
-            yield from self._as_a_whole(picture)
-        if not evidence.labels and evidence.batches is None:
-            return
-        layout = Neighborhoods.in_layout(picture.given, evidence.reference)
-        if evidence.labels:
-            yield from self._by_label(picture, layout)
-        if evidence.batches is not None:
-            drawn = company.batch_mixing(self._mixed_groups, evidence.batches, layout.indices)
-            yield from company.mixing_errors(evidence, self._mixed_groups, self._true_mixing, drawn)
-
-    def _by_label(self, picture: Picture, layout: Neighborhoods) -> Iterator[Claim]:
-        evidence, labels = self.evidence, self.evidence.labels
-        islands = parallel_map(lambda rows: Islands.of(picture, rows, LABEL_ISLAND), labels.members)
-        for name, pieces in zip(labels.names, islands, strict=True):
-            if len(pieces) > 1:
-                yield from Split(evidence, name, pieces).claims()
-        if len(evidence.paired_labels) > 1:
-            yield from false_gaps(evidence, layout, dict(zip(labels.names, islands, strict=True)))
-        yield from company.false_contacts(evidence, layout, islands)
-        yield from company.hidden_groups(evidence, layout)
-        yield from company.sharpened_groups(evidence, layout)
-        in_one_piece = [len(pieces) == 1 for pieces in islands]
-        drawn = company.spreads(labels, picture.points) * in_one_piece
-        yield from company.size_errors(evidence, self._true_spreads, drawn)
-
-    def _as_a_whole(self, picture: Picture) -> Iterator[Claim]:
-        islands = Islands.of(picture, self.everything, LAYOUT_ISLAND)
-        split = Split(self.evidence, None, islands) if len(islands) > 1 else None
-        if split:
-            yield from split.claims()
-        yield from tears(self.evidence, picture.points, lambda a, b: bool(split and split.has_judged(a, b)))
-
-    @cached_property
-    def _true_spreads(self) -> np.ndarray:
-        return company.spreads(self.evidence.labels, self.evidence.space.exact)
-
-    @cached_property
-    def _mixed_groups(self) -> Groups:
-        return self.evidence.labels or Groups(["all cells"], np.zeros_like(self.everything))
-
-    @cached_property
-    def _true_mixing(self) -> np.ndarray:
-        assert self.evidence.batches is not None
-        return company.batch_mixing(self._mixed_groups, self.evidence.batches, self.evidence.indices)
+def data_check(*kinds: Kind) -> Callable[[DataCheck], DataCheck]:
+    """Register a function that yields claims about the data itself, which every layout inherits."""
+    ABOUT_DATA.update(kind.name for kind in kinds)
+    return lambda find: _register(ClaimCheck(kinds, find, is_about_data=True))
 
 
-def _notes(evidence: Evidence, neighbors: Graph) -> Iterator[str]:
-    labels, n = evidence.all_labels, len(evidence.space)
-    if n < 2 * MIN_CELLS:
-        yield f"With under {2 * MIN_CELLS} cells, gaps and splits cannot be checked."
-    if len(labels) and (missing := n - len(labels.rows)):
-        yield f"Left out of the checks on labels: {plural(missing, 'cell')} without a label."
-    if small := [quoted(labels.names[code]) for code in np.flatnonzero(labels.sizes < MIN_CELLS)]:
-        yield (
-            f"Labels of under {MIN_CELLS} cells are checked only for being hidden or sharpened, and those of "
-            f"under {MIN_RARE_CELLS} not at all: {listed(small)}."
-        )
-    if np.count_nonzero(labels.sizes >= MIN_CELLS) > MAX_PAIRED_LABELS:
-        yield f"Gaps between labels are tested for the {MAX_PAIRED_LABELS} largest only."
-    if not neighbors.exact:
-        recall = "unknown" if np.isnan(neighbors.recall) else f"{neighbors.recall:.3f}"
-        yield f"Claim checks use the approximate neighbour graph (recall {recall})."
+def _register(check: ClaimCheck) -> Any:
+    CHECKS[f"{check.find.__module__}.{check.find.__qualname__}"] = check
+    KINDS.update({kind.name: kind.title for kind in check.kinds})
+    return check.find
+
+
+def kind_named(name: str) -> Kind:
+    for check in CHECKS.values():
+        for kind in check.kinds:
+            if kind.name == name:
+                return kind
+    raise LookupError(f"A claim check gave the kind {name!r}, which it did not register.")
+
+
+def same_cells(first: Claim, second: Claim) -> bool:
+    """Whether two claims are about mostly the same set, or the same two sets in either order."""
+    if len(first.cells) != len(second.cells):
+        return False
+    return any(all(map(overlap, first.cells, sides)) for sides in (second.cells, second.cells[::-1]))
+
+
+def overlap(a: np.ndarray, b: np.ndarray) -> bool:
+    """Whether two sets of row numbers share most of their cells. Two random halves share only half."""
+    least = 0.6 * max(len(a), len(b))
+    return a is b or (min(len(a), len(b)) > least and np.isin(a, b, kind="table").sum() > least)

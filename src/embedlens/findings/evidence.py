@@ -1,29 +1,32 @@
-"""What the checks share: the reference's side of each question, and the claim that a check returns."""
+"""What is known of the cells before any layout: the data's side of every check."""
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from embedlens.errors import InputError
-from embedlens.findings.gaps import Gaps
-from embedlens.findings.groups import MIN_CELLS, NO_GROUP, Groups, K, thin
-from embedlens.neighbors import search
+from embedlens.findings.clusters import find_clusters
+from embedlens.findings.genes import GeneSample
+from embedlens.findings.groups import Groups
+from embedlens.findings.markers import markers_of_each
+from embedlens.findings.references import ReferenceView, other_references
+from embedlens.findings.thresholds import K
+from embedlens.numerics.progress import Progress, silent
 from embedlens.numerics.space import Space
+from embedlens.numerics.threads import parallel_map, use_threads
+from embedlens.reference import Expression
 
-MIN_RARE_CELLS = 5  # the smallest label that can be found hidden or sharpened
-MAX_PAIRED_LABELS = 200  # the gap test of every pair grows with the square of this
-
-_COMPANY_SAMPLE = 2000
-
-# Two sets of row numbers -> a phrase on how their genes and counts differ, or "".
+Result = TypeVar("Result")
 Describe = Callable[[np.ndarray, np.ndarray], str]
 
+_STAGE = "Finding groups"
 
-class Graph(Protocol):
+
+class NeighborTable(Protocol):
     """The reference's neighbours of every cell, as searched or as stored."""
 
     @property
@@ -35,129 +38,110 @@ class Graph(Protocol):
 
 
 @dataclass(frozen=True)
-class Claim:
-    """One finding in one seed of one layout."""
-
-    kind: str
-    groups: tuple[str, ...]
-    quantity: str
-    reference_value: float
-    layout_value: float
-    severity: float
-    text: str  # continues "LAYOUT ..."
-    cells: tuple[np.ndarray, ...]  # one set, or two
-    variant: str = ""  # opposite errors of one kind are different claims
-    topic: Hashable = None  # shared by claims that tell one story: an overlap, or a cause of splits
-
-
-@dataclass(frozen=True)
-class Neighborhoods:
-    """A neighbour table, the reference's or a layout's, and what it says of the labels."""
-
-    indices: np.ndarray
-    labels: Groups
-
-    @classmethod
-    def in_layout(cls, points: np.ndarray, like: "Neighborhoods") -> "Neighborhoods":
-        return cls(search(Space.of(points), like.indices.shape[1], exact=True).indices, like.labels)
-
-    @cached_property
-    def same_label(self) -> np.ndarray:
-        """For each link, whether both its cells have one label."""
-        codes = self.labels.codes
-        return (codes.take(self.indices) == codes[:, None]) & (codes != NO_GROUP)[:, None]
-
-    @cached_property
-    def purity(self) -> np.ndarray:
-        """Each label's share of its own cells among their nearest min(k, size − 1) neighbours."""
-        k = self.indices.shape[1]
-        counted = np.minimum(k, self.labels.sizes - 1)
-        kin = np.count_nonzero(self.same_label, axis=1)
-        for code in np.flatnonzero(counted < k):
-            rows = self.labels.members[code]
-            kin[rows] = np.count_nonzero(self.same_label[rows, : counted[code]], axis=1)
-        rows = self.labels.rows
-        totals = np.bincount(self.labels.codes[rows], kin[rows], len(self.labels))
-        return totals / (counted * self.labels.sizes)
-
-    def company(self, code: int) -> np.ndarray:
-        """Each other label's share of one label's nearest min(k, size − 1) neighbours."""
-        rows = thin(self.labels.members[code], _COMPANY_SAMPLE)
-        around = self.labels.codes[self.indices[rows, : len(rows) - 1]]
-        others = around[(around != code) & (around != NO_GROUP)]
-        return np.bincount(others, minlength=len(self.labels)) / around.size
-
-    @cached_property
-    def connectivity(self) -> Any:
-        return self.labels.connectivity(self.indices)
-
-
-@dataclass(frozen=True)
 class Evidence:
-    """The reference's side of every check, worked out once for all layouts."""
-
     space: Space
-    indices: np.ndarray
-    all_labels: Groups  # empty without labels
+    indices: np.ndarray  # each cell's nearest neighbours, at most K
+    recall: float | None  # of those; None if they are exact
+    clusters: Groups
+    groups: Groups  # the labels, or else the clusters
     batches: Groups | None
     annotations: pd.DataFrame
-    describe: Describe | None
+    shown: frozenset[str]  # the annotations whose values a sentence may hold
+    quality: pd.DataFrame  # what was computed of depth, mito_percent and doublet_score
+    genes: GeneSample | None
+    uncorrected: Space | None  # the cells before integration
+    _results: dict[Callable, Any] = field(default_factory=dict, repr=False)
 
-    @classmethod
-    def of(
-        cls,
-        space: Space,
-        neighbors: Graph,
-        labels: Any = None,
-        batch: Any = None,
-        annotations: pd.DataFrame | None = None,
-        describe: Describe | None = None,
-    ) -> "Evidence":
-        n = len(space)
-        if len(neighbors.indices) != n:
-            raise InputError(f"Claim checks need the neighbours of all {n:,} cells.")
-        if annotations is not None and len(annotations) != n:
-            raise InputError(f"The annotations must have a row for each of {n:,} cells.")
-        return cls(
-            space,
-            np.ascontiguousarray(neighbors.indices[:, :K]),
-            Groups.from_members([], n) if labels is None else Groups.of(labels, n),
-            None if batch is None else Groups.of(batch, n, "batches"),
-            pd.DataFrame() if annotations is None else annotations,
-            describe,
+    def once(self, function: Callable[["Evidence"], Result]) -> Result:
+        """`function(self)`, worked out for the first picture that asks and kept for the others."""
+        if function not in self._results:
+            self._results[function] = function(self)
+        return self._results[function]
+
+    @property
+    def has_labels(self) -> bool:
+        return self.groups is not self.clusters
+
+    @cached_property
+    def reference(self) -> ReferenceView:
+        return ReferenceView.of(
+            self.space, self.indices, np.arange(len(self.space), dtype=np.int32), self.groups
         )
 
     @cached_property
-    def categories(self) -> dict[str, Groups]:
-        """The annotations that are not numbers, and the batches unless they are among them."""
-        columns = self.annotations.select_dtypes(exclude="number").items()
-        named = {str(name): Groups.of(values, len(values)) for name, values in columns}
-        batches = self.batches
-        if batches is None or any(np.array_equal(batches.codes, other.codes) for other in named.values()):
-            return named
-        return {"batch": batches, **named}
+    def cluster_reference(self) -> ReferenceView:
+        """The same, with the clusters for its groups."""
+        if not self.has_labels:
+            return self.reference
+        return ReferenceView.of(self.space, self.indices, self.reference.rows, self.clusters)
 
     @cached_property
-    def numbers(self) -> dict[str, np.ndarray]:
-        columns = self.annotations.select_dtypes("number").items()
-        return {str(name): values.to_numpy(float, na_value=np.nan) for name, values in columns}
+    def other_references(self) -> list[ReferenceView]:
+        return other_references(
+            self.space, self.groups, None if self.genes is None else self.genes.expression
+        )
 
     @cached_property
-    def labels(self) -> Groups:
-        return self.all_labels.largest(len(self.all_labels), MIN_RARE_CELLS)
+    def markers(self) -> dict[str, np.ndarray]:
+        """The marker genes of each group that is large enough, as places in `genes.names`."""
+        groups = self.reference.paired
+        if self.genes is None:
+            return {}
+        summaries = [profile.summary for profile in parallel_map(self.genes.profile, groups.members)]
+        return dict(zip(groups.names, markers_of_each(summaries, groups.sizes), strict=True))
 
-    @cached_property
-    def reference(self) -> Neighborhoods:
-        return Neighborhoods(self.indices, self.labels)
-
-    @cached_property
-    def paired_labels(self) -> Groups:
-        return self.labels.largest(MAX_PAIRED_LABELS, MIN_CELLS)
-
-    @cached_property
-    def label_gaps(self) -> Gaps:
-        return Gaps.between(self.paired_labels, self.space, self.indices)
+    def marker_names(self, group: str) -> list[str]:
+        return [] if self.genes is None else self.genes.names[self.markers.get(group, [])].tolist()
 
     def weight(self, n_cells: float) -> float:
         """From 0.7 for a handful of cells to 1 for all: an error matters even in a rare population."""
         return 0.7 + 0.3 * float(np.sqrt(min(1, n_cells / len(self.space))))
+
+
+def gather_evidence(
+    space: Space,
+    neighbors: NeighborTable,
+    *,
+    labels: Any = None,
+    batch: Any = None,
+    annotations: pd.DataFrame | None = None,
+    shown: Collection[str] = (),
+    quality: pd.DataFrame | None = None,
+    expression: Expression | None = None,
+    uncorrected: Any = None,
+    clusters: np.ndarray | None = None,
+    progress: Progress = silent,
+) -> Evidence:
+    """Cluster the cells, unless their `clusters` are known, and hold what the checks need.
+
+    Cells with a missing label or batch are left out of the checks that need one. A sentence may name any
+    of the `annotations`, but gives the values only of those that are `shown`.
+    """
+    n = len(space)
+    if len(neighbors.indices) != n:
+        raise InputError(f"Claim checks need the neighbours of all {n:,} cells.")
+    if annotations is not None and len(annotations) != n:
+        raise InputError(f"The annotations must have a row for each of {n:,} cells.")
+    given = None if labels is None else Groups.of(labels, n)
+    batches = None if batch is None else Groups.of(batch, n, "batches")
+    indices = np.ascontiguousarray(neighbors.indices[:, :K])
+    genes = GeneSample(expression, n) if expression is not None and expression.has_genes else None
+    if clusters is None:
+        progress(_STAGE, 0, 1)
+        with use_threads():
+            clusters = find_clusters(space, indices, genes)
+        progress(_STAGE, 1, 1)
+    found = Groups.numbered(clusters)
+    return Evidence(
+        space=space,
+        indices=indices,
+        recall=None if neighbors.exact else neighbors.recall,
+        clusters=found,
+        groups=given or found,
+        batches=batches,
+        annotations=pd.DataFrame() if annotations is None else annotations,
+        shown=frozenset(shown),
+        quality=pd.DataFrame() if quality is None else quality,
+        genes=genes,
+        uncorrected=None if uncorrected is None else Space.of(uncorrected, space.metric),
+    )

@@ -5,16 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from embedlens.findings.groups import MIN_CELLS, Groups, components, distance_from_middle, thin
+from embedlens.findings.groups import Groups, components, distance_from_middle, thin
 from embedlens.findings.record import Gap
+from embedlens.findings.thresholds import DEEP_VALLEY, FEW_LINKS, MIN_CELLS, NO_VALLEY, SOME_LINKS, WIDE_NECK
 from embedlens.numerics.space import Space
 from embedlens.numerics.threads import parallel_map
-
-FEW_LINKS = 0.05  # separate sets have a lower connectivity
-SOME_LINKS = 0.02  # continuous sets have at least this, or a wide neck
-DEEP_VALLEY = 0.5
-NO_VALLEY = 0.7
-WIDE_NECK = 0.4
 
 _VALLEY_SAMPLE = 1500  # cells a set; the density is then good to about 4%
 _FAR_OUTLIER = 20  # times the median distance from the middle; such a cell would turn the line
@@ -137,12 +132,12 @@ def _histograms(places: np.ndarray) -> np.ndarray:
     return np.bincount(bins.ravel(), minlength=width * len(places)).reshape(-1, width)[:, 1:-1]
 
 
-def _lowest_dip(density: np.ndarray, reach: np.ndarray) -> np.ndarray:
-    """The least ratio, within `reach` of the middle, of a density to the lower peak on either side."""
+def _lowest_dip(density: np.ndarray, half_width: np.ndarray) -> np.ndarray:
+    """The least ratio, within `half_width` of the middle, of a density to the lower peak on either side."""
     left = np.maximum.accumulate(density, axis=-1)
     right = np.maximum.accumulate(density[..., ::-1], axis=-1)[..., ::-1]
     peak = np.minimum(left, right)
-    between = (np.abs(_GRID) <= reach[..., None]) & (peak > 0)
+    between = (np.abs(_GRID) <= half_width[..., None]) & (peak > 0)
     return np.divide(density, peak, out=np.ones_like(density), where=between).min(axis=-1)
 
 

@@ -10,12 +10,13 @@ import pandas as pd
 import scipy.sparse
 
 from embedlens.errors import InputError
+from embedlens.findings.thresholds import MIN_CELLS  # noqa: F401
 from embedlens.neighbors import Neighbors
-from embedlens.numerics.random import generator
+from embedlens.numerics.random import mix
 
-K = 15  # neighbours a cell, in every claim check
-MIN_CELLS = 20  # a smaller set gets no verdict on its gaps, contacts or size
 NO_GROUP = -1
+
+_CENTROID_SAMPLE = 300
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,10 @@ class Groups:
         return cls([str(name) for name in names], codes.astype(np.int32))
 
     @classmethod
+    def numbered(cls, codes: np.ndarray) -> "Groups":
+        return cls([str(code) for code in range(codes.max() + 1)], codes)
+
+    @classmethod
     def from_members(cls, members: Sequence[np.ndarray], n: int) -> "Groups":
         codes = np.full(n, NO_GROUP, np.int32)
         for code, rows in enumerate(members):
@@ -43,12 +48,25 @@ class Groups:
     def __len__(self) -> int:
         return len(self.names)
 
+    @property
+    def values(self) -> pd.Categorical:
+        """Each cell's group, by name."""
+        codes, names = pd.factorize(pd.Index(self.names))  # the values 1 and "1" share a name
+        return pd.Categorical.from_codes(np.append(codes, NO_GROUP)[self.codes], names)
+
     @cached_property
     def members(self) -> list[np.ndarray]:
         """Each group's row numbers, ascending."""
-        return np.split(self.rows[np.argsort(self.codes[self.rows], kind="stable")], np.cumsum(self.sizes))[
-            :-1
-        ]
+        by_group = self.rows[np.argsort(self.codes[self.rows], kind="stable")]
+        return np.split(by_group, np.cumsum(self.sizes))[:-1]
+
+    @cached_property
+    def code_of(self) -> dict[str, int]:
+        return {name: code for code, name in enumerate(self.names)}
+
+    def commonest(self, rows: np.ndarray) -> int:
+        """The group that holds most of these cells, which may be NO_GROUP."""
+        return int(np.bincount(self.codes[rows] + 1).argmax()) - 1
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -75,9 +93,14 @@ class Groups:
             places[rows] = np.arange(len(rows))
         return places
 
-    def links(self, indices: np.ndarray) -> scipy.sparse.csr_array:
-        """How many neighbours the cells of each group (row) have in each other group (column)."""
-        own, theirs = self.codes[self.rows], self.codes.take(indices.take(self.rows, axis=0))
+    def links(self, indices: np.ndarray, rows: np.ndarray | None = None) -> scipy.sparse.csr_array:
+        """How many neighbours the cells of each group (row) have in each other group (column).
+
+        `indices` are the neighbours of the cells in `rows`, or of every cell.
+        """
+        if rows is None:
+            rows, indices = self.rows, indices.take(self.rows, axis=0)
+        own, theirs = self.codes[rows], self.codes.take(indices)
         crossing = np.flatnonzero((theirs != own[:, None]) & (theirs != NO_GROUP))
         ends = own[crossing // indices.shape[1]], theirs.take(crossing)
         return scipy.sparse.csr_array((np.ones(len(crossing), np.int64), ends), shape=(len(self),) * 2)
@@ -89,12 +112,24 @@ class Groups:
         most = 2 * indices.shape[1] * np.minimum(self.sizes[both.row], self.sizes[both.col])
         return scipy.sparse.csr_array((both.data / most, (both.row, both.col)), shape=both.shape)
 
+    def centroids(self, points: np.ndarray) -> np.ndarray:
+        """Each group's median, from a sample. NaN for a group with no cells."""
+        centroids = np.full((len(self), points.shape[1]), np.nan)
+        for code in np.flatnonzero(self.sizes):
+            centroids[code] = np.median(points[thin(self.members[code], _CENTROID_SAMPLE)], axis=0)
+        return centroids
+
 
 def thin(rows: np.ndarray, limit: int) -> np.ndarray:
-    """At most `limit` of the rows: always the same ones, in their order."""
+    """At most `limit` of the row numbers, in their order.
+
+    Each row has a fixed random priority, so sets that overlap get samples that overlap, and a smaller
+    sample lies within a larger one.
+    """
     if len(rows) <= limit:
         return rows
-    return rows[np.sort(generator("claim sample").choice(len(rows), limit, replace=False))]
+    priority = mix(0, rows.astype(np.uint64))
+    return rows[priority <= np.partition(priority, limit - 1)[limit - 1]]
 
 
 def components(indices: np.ndarray, kept: np.ndarray | bool = True) -> np.ndarray:

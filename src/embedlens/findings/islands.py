@@ -1,129 +1,124 @@
 """Islands: the pieces, with empty space between them, in which a layout draws a set of cells."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from embedlens.errors import InputError
-from embedlens.findings.groups import MIN_CELLS, K, components, thin
-
-LABEL_ISLAND = 0.05  # the smallest island that counts, as a share of its label
-LAYOUT_ISLAND = 0.01  # and, without labels, of all cells
+from embedlens.findings.groups import components, thin
+from embedlens.findings.thresholds import EMPTY, LONG_EDGE, MIN_CELLS, K
 
 # Samples keep the cost bounded, and a gap too fine for the eye from counting on large data.
 _PICTURE_SAMPLE = 20_000
-_SET_SAMPLE_AN_ISLAND = 100  # so many sampled cells fall in the smallest island that counts
-_LONG_EDGE = 3  # times the set's median radius
-_EMPTY = 2.5  # times the picture's median radius; a blob's pieces score about 1.4
-_PROBES = np.linspace(0, 1, 17)[1:-1, None]
+_SAMPLE_AN_ISLAND = 50  # so many sampled cells fall in the smallest island that counts
+_STEPS = np.linspace(0, 1, 17)[1:-1, None]
 
 
 @dataclass(frozen=True)
-class Picture:
-    """One seed of one layout. A point's radius is the distance to its 15th neighbour."""
+class Density:
+    """Where a picture has cells. A point's radius is the distance to its 15th neighbour."""
 
-    given: np.ndarray
+    tree: KDTree
+    typical_radius: float
+    width: float  # of the picture, without its outliers
 
     @classmethod
-    def each(cls, seeds: np.ndarray, n: int) -> Iterator["Picture"]:
-        """The pictures of a layout given as seeds × n × 2, or n × 2."""
-        if np.ndim(seeds) not in (2, 3) or np.shape(seeds)[-2:] != (n, 2):
-            raise InputError(f"A layout must have two columns for {n:,} cells, not shape {np.shape(seeds)}.")
-        for points in np.reshape(seeds, (-1, n, 2)):
-            yield cls(points)
-
-    @cached_property
-    def points(self) -> np.ndarray:
-        return np.ascontiguousarray(self.given, np.float64)
-
-    @cached_property
-    def _tree(self) -> KDTree:
-        return KDTree(_distinct(thin(self.points, _PICTURE_SAMPLE))[0])
-
-    @cached_property
-    def _typical_radius(self) -> float:
-        return float(np.median(self._tree.query(thin(self._tree.data, 2000), [K + 1])[0]))
+    def of(cls, points: np.ndarray) -> "Density":
+        rows = thin(np.arange(len(points)), _PICTURE_SAMPLE)
+        rows = _distinct(points, rows)[0]
+        tree = _tree(points[rows])
+        sample = points[thin(rows, 1000)]
+        width = np.ptp(np.quantile(sample, [0.01, 0.99], axis=0), axis=0).max()
+        return cls(tree, float(np.median(tree.query(sample, [K + 1])[0])), float(width))
 
     def has_space_between(self, a: KDTree, b: KDTree) -> bool:
         """Whether the shortest way from one clump to the other crosses empty space."""
         few, many = (a, b) if a.n < b.n else (b, a)
         distances, nearest = many.query(few.data)
         start, end = few.data[distances.argmin()], many.data[nearest[distances.argmin()]]
-        radii = self._tree.query(start + _PROBES * (end - start), [K])[0]
-        return bool(radii.max() >= _EMPTY * self._typical_radius)
+        radii = self.tree.query(start + _STEPS * (end - start), [K])[0]
+        return bool(radii.max() >= EMPTY * self.typical_radius)
 
 
 @dataclass(frozen=True)
 class Islands:
     """The islands of one set of cells, largest first. Stray cells are on none."""
 
-    picture: Picture
+    points: np.ndarray  # of the whole picture
+    density: Density  # likewise
     rows: np.ndarray
-    shapes: list[KDTree]  # of each island's sampled points
-    reach: float  # a cell this close to a sampled one is on its island
+    pieces: list[np.ndarray]  # the sampled cells of each unbroken piece; other cells may join several
+    samples: list[np.ndarray]  # each island's sampled cells
+    shapes: list[KDTree]  # of those
+    radius: float  # the median one among the sampled cells
 
     @classmethod
-    def of(cls, picture: Picture, rows: np.ndarray, min_share: float) -> "Islands":
-        points = picture.points[thin(rows, round(_SET_SAMPLE_AN_ISLAND / min_share))]
-        min_cells = max(MIN_CELLS, min_share * len(points))
-        points, copies = _distinct(points)
-        if len(points) < MIN_CELLS:
-            return cls(picture, rows, [], 0.0)
-        piece, reach = _pieces(points)
-        sizes = np.bincount(piece, copies)
-        large = np.flatnonzero(sizes >= min_cells)
-        shapes = _join_touching(picture, [KDTree(points[piece == number]) for number in large])
-        return cls(picture, rows, sorted(shapes, key=lambda shape: -shape.n), reach)
+    def of(cls, points: np.ndarray, density: Density, rows: np.ndarray, min_share: float) -> "Islands":
+        sample, copies = _distinct(points, thin(rows, round(_SAMPLE_AN_ISLAND / min_share)))
+        if len(sample) < MIN_CELLS:
+            return cls(points, density, rows, [], [], [], 0.0)
+        piece, radius = _pieces(points[sample])
+        large = np.flatnonzero(np.bincount(piece, copies) >= max(MIN_CELLS, min_share * copies.sum()))
+        pieces = [sample[piece == number] for number in large]
+        samples = sorted(_join_touching(points, density, pieces), key=lambda cells: -len(cells))
+        return cls(
+            points, density, rows, pieces, samples, [_tree(points[cells]) for cells in samples], radius
+        )
 
     def __len__(self) -> int:
-        return len(self.shapes)
+        return len(self.samples)
 
-    @cached_property
     def members(self) -> list[np.ndarray]:
-        """Each island's row numbers."""
-        sampled = KDTree(np.concatenate([shape.data for shape in self.shapes]))
-        island_of = np.repeat(np.arange(len(self) + 1), [*(shape.n for shape in self.shapes), 1])
-        island = island_of[sampled.query(self.picture.points[self.rows], distance_upper_bound=self.reach)[1]]
+        """Each island's row numbers: the cells that lie close to one of its sampled cells."""
+        sampled = _tree(self.points[np.concatenate(self.samples)])
+        island_of = np.repeat(np.arange(len(self) + 1), [*map(len, self.samples), 1])
+        nearest = sampled.query(self.points[self.rows], distance_upper_bound=LONG_EDGE * self.radius)[1]
+        island = island_of[nearest]
         return [self.rows[island == number] for number in range(len(self))]
+
+    def opening(self, a: int, b: int) -> float:
+        """The empty space between two of the islands, as a share of the picture's width."""
+        distance = self.shapes[min(a, b)].query(self.shapes[max(a, b)].data)[0].min()
+        return float(distance / max(self.density.width, distance))
 
     def share_within(self, other: "Islands") -> float:
         """The share of these cells that lie where the other set has at least half its usual density."""
-        points = self.picture.points[thin(self.rows, _SET_SAMPLE_AN_ISLAND)]
-        radius = other.reach / _LONG_EDGE
-        near = sum(shape.query_ball_point(points, radius, return_length=True) for shape in other.shapes)
+        points = self.points[thin(self.rows, 100)]
+        near = sum(shape.query_ball_point(points, other.radius, return_length=True) for shape in other.shapes)
         return float(np.mean(near > K / 2))
 
     def lie_apart_from(self, other: "Islands") -> bool:
         pairs = [(mine, theirs) for mine in self.shapes for theirs in other.shapes]
-        return bool(pairs) and all(self.picture.has_space_between(*pair) for pair in pairs)
+        return bool(pairs) and all(self.density.has_space_between(*pair) for pair in pairs)
 
 
-def _distinct(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each place once, since copies would shrink every radius to 0, and how many points lie there."""
-    places, copies = np.unique(points.view(np.complex128), return_counts=True)
-    return places.view(np.float64).reshape(-1, 2), copies
+def _tree(points: np.ndarray) -> KDTree:
+    return KDTree(points, balanced_tree=False)  # builds twice as fast
+
+
+def _distinct(points: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One cell for each place, since copies would shrink every radius to 0, and how many lie there."""
+    _, first, copies = np.unique(points[rows].view(np.complex128), return_index=True, return_counts=True)
+    return rows[first], copies
 
 
 def _pieces(points: np.ndarray) -> tuple[np.ndarray, float]:
-    """Components of the short, mutual neighbour links, which a trail of strays cannot bridge."""
-    distances, indices = KDTree(points).query(points, K + 1)
+    """Components of the short, mutual neighbour links, which strays cannot bridge; and the median radius."""
+    distances, indices = _tree(points).query(points, K + 1)
     radii = distances[:, -1]
-    reach = _LONG_EDGE * float(np.median(radii))
-    return components(indices, (distances <= radii[indices]) & (distances < reach)), reach
+    radius = float(np.median(radii))
+    return components(indices, (distances <= radii[indices]) & (distances < LONG_EDGE * radius)), radius
 
 
-def _join_touching(picture: Picture, pieces: list[KDTree]) -> list[KDTree]:
+def _join_touching(points: np.ndarray, density: Density, pieces: list[np.ndarray]) -> list[np.ndarray]:
     if len(pieces) < 2:
         return pieces
-    island = np.arange(len(pieces))
+    shapes, island = [_tree(points[cells]) for cells in pieces], np.arange(len(pieces))
     for a, b in combinations(range(len(pieces)), 2):
-        if island[a] != island[b] and not picture.has_space_between(pieces[a], pieces[b]):
+        if island[a] != island[b] and not density.has_space_between(shapes[a], shapes[b]):
             island[island == island[b]] = island[a]
     return [
-        KDTree(np.concatenate([pieces[piece].data for piece in np.flatnonzero(island == number)]))
+        np.concatenate([pieces[piece] for piece in np.flatnonzero(island == number)])
         for number in np.unique(island)
     ]

@@ -1,25 +1,13 @@
 """What the claim checks return: plain tables and arrays."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-# Each kind of finding, with a short title for lists.
-KINDS = {
-    "hidden_group": "Hidden group",
-    "false_split": "False split",
-    "false_contact": "False contact",
-    "tear": "Tear",
-    "false_gap": "False gap",
-    "mixing": "Batch mixing",
-    "sharpened_group": "Sharpened group",
-    "size": "Distorted size",
-    "summary": "Crowded projection",
-    "unclear_split": "Unclear split",
-    "real_split": "Real split",
-}
-
+# `Findings.table`: one row a finding and layout, worst first.
 COLUMNS = {
     "layout": str,
     "kind": str,
@@ -35,6 +23,10 @@ COLUMNS = {
     "severity": float,  # 0 to 1; 0 where the picture does not mislead
     "repeat": bool,  # a row above says the same of another layout, or has the same cause
     "sentence": str,
+    "details": str,  # the statistics behind the sentence
+    "references_agree": int,  # in how many references it holds: as given, with fewer PCs, at equal depth
+    "n_references": int,
+    "severe": bool,  # by its severity; for PCA's one row, by that of the worst finding behind it
 }
 
 # `Findings.statements`: one row a cause, worst first.
@@ -80,6 +72,11 @@ MARKER_COLUMNS = {
 }
 
 RELATIONS = ("distinct", "continuous", "noise", "unclear")
+
+
+def table_of(rows: Iterable[Mapping[str, Any]], columns: dict[str, type]) -> pd.DataFrame:
+    """A table with these columns and types, also when it has no rows."""
+    return pd.DataFrame(list(rows), columns=list(columns)).astype(columns)
 
 
 @dataclass(frozen=True)

@@ -1,46 +1,45 @@
 """Tears: seams along which a layout pulls true neighbours far apart, whether or not a piece comes off."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from embedlens.findings.evidence import Claim, Evidence
+from embedlens.findings.checks.splits import whole_split
+from embedlens.findings.claims import Claim, Kind, claim_check
+from embedlens.findings.evidence import Evidence
 from embedlens.findings.gaps import median_radius, radii
 from embedlens.findings.groups import components, thin
-from embedlens.findings.wording import percent
+from embedlens.findings.pictures import Picture
+from embedlens.findings.references import ReferenceView
+from embedlens.findings.thresholds import SEAM_SHARE, STRETCH, THINNING, VISIBLE
+from embedlens.findings.words import splits as words
 from embedlens.numerics.threads import map_tiles
-
-STRETCH = 3.5  # times the median link's length in the layout
-VISIBLE = 0.03  # share of the picture's width
-SEAM_SHARE = 0.12  # of its cells' links cross a seam; about 0.22 for a clean cut through a sheet
-THINNING = 1.5  # a seam whose cells lie this much farther apart than their surroundings' is a real gap
 
 _MIN_LIP = 8  # cells on each side of a seam
 _MIN_LINKS = 30
 _SAMPLE = 5000
 
 
-def tears(
-    evidence: Evidence, points: np.ndarray, is_judged: Callable[[np.ndarray, np.ndarray], bool]
-) -> Iterator[Claim]:
+@claim_check(Kind("tear", "Tear", words.tear))
+def tears(evidence: Evidence, picture: Picture) -> Iterator[Claim]:
     """One claim for all seams, except those whose two lips have been judged as islands."""
+    points, whole = picture.points, picture.once(whole_split, evidence)
     indices = evidence.indices
     lengths = _link_lengths(points, indices)
     sample = thin(np.arange(len(points)), _SAMPLE)
     typical = float(np.median(lengths[sample]))
-    width = np.ptp(np.quantile(points[sample], [0.01, 0.99], axis=0), axis=0).max()
-    limit = max(STRETCH * typical, VISIBLE * width)
+    limit = max(STRETCH * typical, VISIBLE * picture.density.width)
     torn = lengths > limit * _sparseness(evidence, lengths.max(axis=1) > limit, sample)[:, None]
     seams = [
         (a, b)
         for a, b in _seams(indices, torn, lengths < limit / 2)
-        if not is_judged(a, b) and not _thins_out(evidence, np.concatenate([a, b]))
+        if not (whole and whole.has_judged(a, b)) and not _thins_out(evidence, np.concatenate([a, b]))
     ]
     if not seams or typical == 0:
         return
     cells = np.unique(np.concatenate([side for seam in seams for side in seam]))
     stretch = float(np.median(lengths[cells][torn[cells]])) / typical
-    where = "a seam" if len(seams) == 1 else f"at least {len(seams)} seams"
     yield Claim(
         "tear",
         (),
@@ -48,11 +47,18 @@ def tears(
         1.0,
         stretch,
         min(0.9, 0.1 + 2.5 * np.sqrt(len(cells) / len(points))),
-        f"tears the data along {where}: {len(cells):,} cells "
-        f"({percent(len(cells) / len(points))}) have true neighbours on the far side, drawn "
-        f"{stretch:.0f} times as far away as neighbours usually are.",
         (cells,),
+        {"n_seams": len(seams)},
+        anywhere=True,
+        retest=partial(_is_torn, points, cells, limit),
     )
+
+
+def _is_torn(points: np.ndarray, cells: np.ndarray, limit: float, view: ReferenceView) -> bool:
+    """Whether the seams' cells have neighbours on the far side here too. They were chosen for having many."""
+    own = view.own(cells)
+    offsets = points[view.rows[view.indices[own]]] - points[view.rows[own], None]
+    return np.mean(np.linalg.norm(offsets, axis=2) > limit) >= SEAM_SHARE / 2
 
 
 def _link_lengths(points: np.ndarray, indices: np.ndarray) -> np.ndarray:

@@ -1,0 +1,118 @@
+"""Sentences on gaps in a picture: between islands, between two groups, and along a seam."""
+
+from embedlens.findings.claims import Claim
+from embedlens.findings.relations import Relation
+from embedlens.findings.words.causes import explanation
+from embedlens.findings.words.naming import Wording, genes, joined
+from embedlens.findings.words.phrases import plural
+from embedlens.findings.words.relations import statistics, untestable
+
+
+def false_split(claim: Claim, wording: Wording) -> str:
+    relation: Relation = claim.facts["relation"]
+    if relation.test is None:
+        conclusion = f"but the data show no gap there. {untestable(wording)}"
+    elif relation.relation == "noise":
+        conclusion = f"but the split is noise: the two sides do not differ on held-out {wording.unit}."
+    else:
+        conclusion = (
+            f"but the data show no gap there, and no difference that holds on held-out {wording.unit}."
+        )
+    return joined(f"{_drawn(claim, wording)}, {conclusion}", _explanation(claim, wording))
+
+
+def false_splits(claims: list[Claim], wording: Wording) -> str:
+    others = plural(len(claims) - 1, "other split")
+    return f"{false_split(claims[0], wording)} The same goes for {others} in this picture."
+
+
+def false_gap(claim: Claim, wording: Wording) -> str:
+    first, second = map(wording.group, claim.groups)
+    return (
+        f"{wording.layout} leaves empty space between {first} and {second}, "
+        "but in the data they run into each other."
+    )
+
+
+def exaggerated_gap(claim: Claim, wording: Wording) -> str:
+    relation: Relation = claim.facts["relation"]
+    differ = f"They do differ{_genes(claim)}, but the" if relation.replicates else "The"
+    return joined(
+        f"{_drawn(claim, wording)}.",
+        f"{differ} gap is exaggerated: in the data the two run into each other.",
+        _explanation(claim, wording),
+    )
+
+
+def unclear_split(claim: Claim, wording: Wording) -> str:
+    relation: Relation = claim.facts["relation"]
+    if relation.replicates:
+        conclusion = f"They do differ{_genes(claim)}, though in the data they touch, with no clear gap."
+    elif relation.verdict == "separate":
+        conclusion = (
+            f"The data have a gap there, but too few {wording.unit} differ to confirm it{_genes(claim)}."
+        )
+    else:
+        conclusion = "The data show neither a clear gap nor a continuum there."
+    return joined(f"{_drawn(claim, wording)}.", conclusion, _explanation(claim, wording))
+
+
+def real_split(claim: Claim, wording: Wording) -> str:
+    relation: Relation = claim.facts["relation"]
+    why = "the data have a gap there too"
+    if relation.replicates:
+        why += f", and the sides differ on held-out {wording.unit}{_genes(claim)}"
+    return joined(f"{_drawn(claim, wording)}, and the split is real: {why}.", _explanation(claim, wording))
+
+
+def by_cause(claims: list[Claim], wording: Wording) -> str:
+    """Several splits of one picture. If they are of several labels, one annotation is behind them all."""
+    first = claims[0]
+    labels = list(dict.fromkeys(name for claim in claims for name in claim.groups))
+    if not first.facts["annotations"] or first.facts["whole"] is None or len(labels) == 1:
+        return SENTENCES[first.kind](first, wording)
+    column = first.facts["annotations"][0].column
+    largest = max(claims, key=lambda claim: len(claim.cells[0]))
+    found = _genes(largest) if largest.facts["relation"].replicates else ""
+    example = f", as in {wording.groups(largest.groups)}{found}" if found else ""
+    if first.kind == "exaggerated_gap":
+        conclusion = f"They do differ{example}, but the gaps are exaggerated: the sides run into each other."
+    else:
+        conclusion = f"That difference is in the data{example}."
+    return f"{wording.layout} splits {wording.groups(labels)} into islands by {column}. {conclusion}"
+
+
+def tear(claim: Claim, wording: Wording) -> str:
+    n_seams, cells = claim.facts["n_seams"], claim.cells[0]
+    where = "a seam" if n_seams == 1 else f"at least {n_seams} seams"
+    return (
+        f"{wording.layout} tears the data along {where}: {wording.cells(cells)} are drawn far from some "
+        "of their nearest neighbours. Those edges are no borders between populations."
+    )
+
+
+def details(claim: Claim) -> str:
+    return statistics(claim.facts["relation"])
+
+
+def _drawn(claim: Claim, wording: Wording) -> str:
+    (a, b), whole = claim.cells, claim.facts["whole"]
+    if whole is None:
+        return f"{wording.layout} draws {wording.cells(a)} apart from {wording.cells(b)}"
+    n_islands = claim.facts["n_islands"]
+    opening = f"{wording.layout} draws {wording.group(whole)} as {n_islands} islands"
+    if n_islands == 2:
+        return f"{opening} of {len(a):,} and {len(b):,} cells"
+    return f"{opening}, with {len(a):,} cells apart from {len(b):,} others"
+
+
+def _genes(claim: Claim) -> str:
+    relation: Relation = claim.facts["relation"]
+    return genes(relation.higher_in_a, relation.higher_in_b)
+
+
+def _explanation(claim: Claim, wording: Wording) -> str:
+    return explanation(wording, claim.facts["relation"].cause, claim.facts["annotations"])
+
+
+SENTENCES = {"exaggerated_gap": exaggerated_gap, "unclear_split": unclear_split, "real_split": real_split}
