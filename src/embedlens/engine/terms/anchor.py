@@ -1,11 +1,12 @@
-"""A spring from each cell to its place in the start, after DREAMS (Kury, Kobak and Damrich 2025)."""
+"""The `anchor` setting, which holds a layout to the global structure that it started from."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from embedlens.engine.parts import Regularizer, Settings, register
-from embedlens.engine.problem import Force, Problem, Schedule, Term, constant
+from embedlens.engine.problem import Force, Problem, Schedule, Term, constant, phases
+from embedlens.engine.terms.arrangement import Arrangement
 from embedlens.errors import InputError, check_number
 
 _SMOOTHINGS = 3
@@ -15,6 +16,8 @@ _LEAST_RADIUS = 10.0  # keeps the springs soft while the layout is still small
 @register("regularizer", "anchor")
 @dataclass(frozen=True)
 class AnchorRegularizer(Regularizer):
+    """A metacell start is held to the distances that it was fitted to, and any other to its positions."""
+
     anchor: float = 0.0  # from 0, which is local, to 1, which is global
 
     def __post_init__(self) -> None:
@@ -25,15 +28,17 @@ class AnchorRegularizer(Regularizer):
             raise InputError("A random start has no structure to anchor to. Use init=pca or init=spectral.")
 
     def term(self, problem: Problem, settings: Settings) -> Term:
+        if settings["init"] == "metacells":
+            return Arrangement(phases((settings["early_epochs"] or 0, self.anchor)))
         return Anchor(constant(self.anchor))
 
 
 @dataclass(frozen=True)
 class Anchor:
-    """Loss ‖y − target‖² / 2R. R is the layout's root mean square radius, to which the target is scaled.
+    """A spring from each cell to its place in the start, after DREAMS (Kury, Kobak and Damrich 2025).
 
-    The target is the start averaged over the graph. Neighbours are then pulled the same way, so the springs
-    arrange neighbourhoods without tearing them.
+    The loss is ‖y − target‖² / 2R. R is the layout's root mean square radius, to which the target is scaled.
+    The target is the start averaged over the graph, so that neighbours are pulled the same way.
     """
 
     weight: Schedule

@@ -1,8 +1,8 @@
-"""Our own method."""
+"""Our own method: t-SNE's neighbourhoods, in whole groups that are placed by their distances in the data."""
 
+import embedlens.engine.starts.metacells  # noqa: F401
 from embedlens.recipes.methods.tsne import TSNE
 
-# Our own: t-SNE held to the arrangement of a stress-fitted PCA. `anchor` runs from local (0) to global (1).
 BALANCED = TSNE.with_settings(
-    name="balanced", init="mds", anchor=0.11, exaggeration=0.85, n_epochs=600, early_share=1 / 6
+    name="balanced", init="metacells", init_size=0.1, anchor=0.1, exaggeration=1.3, n_epochs=300, early_share=1 / 6
 )
