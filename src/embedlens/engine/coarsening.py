@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from embedlens.neighbors.panels import nearest_slot, pack
 from embedlens.numerics.jit import kernel
 from embedlens.numerics.threads import map_tiles
 
@@ -28,7 +29,11 @@ def coarsen(edges: csr_array, count: int) -> np.ndarray:
         merged = np.full(len(volumes), -1, np.int32)
         order = np.argsort(-best_ties, kind="stable")
         _merge(*_arrays(edges), volumes, order, min(merges, n_tied - count), np.zeros(len(volumes)), merged)
-        edges, volumes, node_of = contract(edges, merged, merged), np.bincount(merged, volumes), merged[node_of]
+        edges, volumes, node_of = (
+            contract(edges, merged, merged),
+            np.bincount(merged, volumes),
+            merged[node_of],
+        )
 
 
 def at_most(node_of: np.ndarray, count: int, features: np.ndarray | None) -> np.ndarray:
@@ -43,14 +48,14 @@ def at_most(node_of: np.ndarray, count: int, features: np.ndarray | None) -> np.
     joins = np.full(len(sizes), count - 1, np.int32)
     if features is not None:
         centres = averaging(node_of) @ features
-        norms = np.square(centres[kept]).sum(axis=1)
-
-        def join_nearest(start: int, stop: int) -> None:
-            joins[start:stop] = (norms - 2 * centres[start:stop] @ centres[kept].T).argmin(axis=1)
-
-        map_tiles(join_nearest, len(sizes), 1024)
+        joins = nearest_centres(centres, centres[kept])
     joins[kept] = np.arange(count)
     return joins[node_of]
+
+
+def nearest_centres(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """The index of each float32 point's nearest centre."""
+    return nearest_slot(points, pack(centres, np.arange(len(centres))))
 
 
 def averaging(node_of: np.ndarray) -> csr_array:

@@ -22,7 +22,9 @@ def metacell_start(features: np.ndarray | None, affinities: Affinities, count: i
         return np.zeros((len(affinities), count))
     stress = Stress(metacells.spacing, weights, FAR)
     axes = classical_mds(metacells.spacing, max(count, _TRY_AXES))
-    mixtures = generator("metacell start").standard_normal((_TRIES - 1, axes.shape[1], count)) / np.sqrt(count)
+    mixtures = generator("metacell start").standard_normal((_TRIES - 1, axes.shape[1], count)) / np.sqrt(
+        count
+    )
     fits = [stress.minimize(start, _STEPS) for start in (axes[:, :count], *(axes @ mixtures))]
     best = min(fits, key=lambda fit: fit[1])[0]
     return affinities.to_input_order(along_principal_axes(metacells.membership @ best))

@@ -4,5 +4,11 @@ import embedlens.engine.starts.metacells  # noqa: F401
 from embedlens.recipes.methods.tsne import TSNE
 
 BALANCED = TSNE.with_settings(
-    name="balanced", init="metacells", init_size=0.1, anchor=0.1, exaggeration=1.3, n_epochs=300, early_share=1 / 6
+    name="balanced",
+    init="metacells",
+    init_size=0.1,
+    anchor=0.1,
+    exaggeration=1.3,
+    n_epochs=300,
+    early_share=1 / 6,
 )
