@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from embedlens.neighbors.panels import nearest_slot, pack
 from embedlens.numerics.jit import kernel
 from embedlens.numerics.threads import map_tiles
 
@@ -54,8 +53,13 @@ def at_most(node_of: np.ndarray, count: int, features: np.ndarray | None) -> np.
 
 
 def nearest_centres(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """The index of each float32 point's nearest centre."""
-    return nearest_slot(points, pack(centres, np.arange(len(centres))))
+    """The index of each point's nearest centre."""
+    half_norms = np.square(centres).sum(axis=1) / 2
+
+    def nearest(start: int, stop: int) -> np.ndarray:
+        return (half_norms - points[start:stop] @ centres.T).argmin(axis=1).astype(np.int32)
+
+    return np.concatenate(map_tiles(nearest, len(points), 256))
 
 
 def averaging(node_of: np.ndarray) -> csr_array:
