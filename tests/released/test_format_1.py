@@ -1,4 +1,4 @@
-"""format-1/ was written by release 0.1.0 (commit 2ec6645), with the values that it read back. Never rewrite it."""
+"""format-1/ was written by release 0.1.0 (commit 2ec6645), with what it read back. Never rewrite it."""
 
 import json
 import shutil

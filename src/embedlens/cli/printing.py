@@ -1,4 +1,4 @@
-"""A comparison in the terminal: the reference, the score table, the verdicts and the top findings."""
+"""A comparison in the terminal: its groups, scores, verdicts, top findings and advice."""
 
 from collections.abc import Iterable
 
@@ -9,39 +9,66 @@ from rich.text import Text
 from embedlens.cli.terminal import console, say, text
 from embedlens.comparison import Comparison
 from embedlens.measures import CATALOG
+from embedlens.measures.catalog import is_built_in
 from embedlens.results import Record, score_summary
 
+LOWER_IS_BETTER = " ↓ marks a score where lower is better."
+
 _TOP_FINDINGS = 5
+_MOST_GROUPS = 25
 _HEADLINE = {
     "overlap": "overlap",
+    "held_out_overlap": "held-out",
     "trustworthiness": "trustworthiness",
-    "continuity": "continuity",
     "triplet_accuracy": "triplet accuracy",
-    "spearman": "Spearman",
-    "pearson": "Pearson",
-    "emd": "EMD",
     "geodesic_correlation": "geodesic",
     "knn_accuracy": "label accuracy",
+    "group_purity": "group purity",
+    "group_reversals": "reversals",
+    "batch_mixing": "batch mixing",
     "density_correlation": "density",
 }
 
 
 def print_comparison(result: Comparison) -> None:
+    """The conclusions come last, where they stay on the screen."""
     record = result.record
-    section("Reference", [record.reference.summary], bullet="")
-    say(f"\nScores against {record.scored_against}", "bold")
+    section("The data", [record.reference.summary], bullet="")
+    section("Notes", [*result.notes, *_left_out(record)])
+    _print_groups(record)
+    section("Batches", record.integration_notes)
     _print_scores(record)
     section("Verdicts", record.verdicts["headline"])
-    were_checked = record.reference.X.shape[1] > 0
-    findings = result.findings[~result.findings["repeat"]]
-    shown = (
-        f"Findings (the top {_TOP_FINDINGS} of {len(findings)})"
-        if len(findings) > _TOP_FINDINGS
-        else "Findings"
-    )
-    section(shown, list(findings["sentence"][:_TOP_FINDINGS]) or ["None."] * were_checked)
+    _print_findings(result.statements)
     section("Checks", [] if record.checks is None else record.checks["sentence"])
-    section("Notes", [*result.notes, *_left_out(record)])
+    if (advice := result.advice) is not None:
+        section("Which layout to use", advice["sentence"])
+
+
+def _print_findings(statements: pd.DataFrame | None) -> None:
+    if statements is None:
+        return
+    section("Findings", list(statements["sentence"][:_TOP_FINDINGS]) or ["None."])
+    if len(statements) > _TOP_FINDINGS:
+        say(f"   {len(statements) - _TOP_FINDINGS} more left out here; the report has them all.", "dim")
+
+
+def _print_groups(record: Record) -> None:
+    groups = record.findings.groups
+    if groups is None or len(groups) < 2:
+        return
+    say(f"\nGroups ({record.labels or 'clusters found in the data'})", "bold")
+    shown = groups.head(_MOST_GROUPS)
+    columns = {
+        "cells": [f"{count:,}" for count in shown["n_cells"]],
+        "nearest": shown["nearest"],
+        "relation": shown["relation"],
+        "markers": [", ".join(markers.split(", ")[:3]) for markers in shown["markers"]],
+    }
+    filled = {title: list(map(text, values)) for title, values in columns.items() if any(values)}
+    print_wide(list(map(text, shown["group"])), filled)
+    if len(groups) > _MOST_GROUPS:
+        say(f" {len(groups) - _MOST_GROUPS} more left out here; the report has them all.", "dim")
 
 
 def section(title: str, sentences: Iterable[str], bullet: str = "-") -> None:
@@ -77,17 +104,23 @@ def print_wide(names: list[Text], columns: dict[str, list[Text]]) -> None:
 
 def _print_scores(record: Record) -> None:
     summary = score_summary(record.scores.table)
-    is_headline = summary["measure"].isin(_HEADLINE) | (len(record.options["measures"]) < len(CATALOG))
+    were_chosen = set(record.options["measures"]) != set(CATALOG)
+    is_headline = summary["measure"].map(
+        lambda name: were_chosen or name in _HEADLINE or not is_built_in(name)
+    )
+    is_least_k = summary["k"].isna() | (summary["k"] == summary.groupby("measure")["k"].transform("min"))
+    is_headline &= is_least_k | (summary["measure"] == "overlap") | were_chosen
     rows = dict(list(summary[is_headline].groupby(["measure", "k"], sort=False, dropna=False)))
     if not rows:
         return
+    say(f"\nScores against {record.scored_against}", "bold")
     columns = {
-        name + "\n(unverified)" * (not layout.verified): [
+        name if layout.verified else f"{name}\n(unverified)": [
             _cell(row[row["layout"] == name]) for row in rows.values()
         ]
         for name, layout in record.layouts.items()
     }
-    columns["chance"] = [_number(row["chance"].mean(), "dim") for row in rows.values()]
+    columns["chance"] = [_chance(measure, row) for (measure, _), row in rows.items()]
     if (loss := record.pca_loss) is not None:
         kept = {
             measure_name(*key): value
@@ -97,11 +130,20 @@ def _print_scores(record: Record) -> None:
     print_wide([text(measure_name(*key)) for key in rows], columns)
     if any(len(layout.seeds) > 1 for layout in record.layouts.values()):
         say(f" Means of {record.options['seeds']} seeds, ± half their range.", "dim")
+    if not all(CATALOG[measure].higher_is_better for measure, _ in rows):
+        say(LOWER_IS_BETTER, "dim")
 
 
 def measure_name(measure: str, k: int) -> str:
     name = _HEADLINE.get(measure, measure) + ("" if pd.isna(k) else f" k={int(k)}")
-    return name if CATALOG[measure].higher_is_better else f"{name} (lower is better)"
+    return name if CATALOG[measure].higher_is_better else f"{name} ↓"
+
+
+def _chance(measure: str, row: pd.DataFrame) -> Text:
+    """Some measures have a chance level for each layout, and their mean would be nobody's."""
+    if CATALOG[measure].chance_by_layout and len(row) > 1:
+        return Text("varies", "dim")
+    return _number(row["chance"].iloc[0], "dim")
 
 
 def _cell(row: pd.DataFrame) -> Text:
@@ -119,5 +161,7 @@ def _number(value: float | None, style: str = "") -> Text:
 def _left_out(record: Record) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for measure, reason in record.scores.left_out.items():
+        if measure == "batch_mixing" and record.batch is None:  # nobody asked for it
+            continue
         by_reason.setdefault(reason, []).append(measure)
     return [f"Left out: {', '.join(measures)} ({reason})." for reason, measures in by_reason.items()]

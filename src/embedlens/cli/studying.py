@@ -8,7 +8,7 @@ import pandas as pd
 from rich.text import Text
 
 from embedlens.cli.comparing import run_resumably
-from embedlens.cli.printing import measure_name, print_wide, section
+from embedlens.cli.printing import LOWER_IS_BETTER, measure_name, print_wide, section
 from embedlens.cli.terminal import say, text
 from embedlens.comparison.inputs import existing_files
 from embedlens.comparison.result import REPORT
@@ -40,6 +40,7 @@ def run_study(
     study = run_resumably(partial(run, design, data, **options), out, 0, quiet, force=force)
     if not quiet:
         _print_study(study)
+        section("Recommendation", [study.recommendation.sentence] if study.recommendation else [], bullet="")
         say(f"\nOpen {out / REPORT}", "bold")
 
 
@@ -54,6 +55,7 @@ def _print_study(study: Study) -> None:
             names, {measure_name(*key).replace(" ", "\n", 1): _cells(steps) for key, steps in measures}
         )
         section("Notes", subject.notes)
+    say(LOWER_IS_BETTER, "dim")
     if study.effects["reading"].isin(_MARKS).any():
         say(
             "\nMeans over seeds. + and - are better and worse than the step's baseline, "

@@ -22,6 +22,19 @@ from embedlens.reference import Built, Expression, Reference, annotations_read
 from embedlens.results import Layout, shown_columns
 from embedlens.results.record import InputPaths
 
+# The fields that an `Input` and the record of its comparison share.
+STORED_AS_GIVEN = (
+    "name",
+    "reference",
+    "annotations",
+    "genes",
+    "labels",
+    "batch",
+    "shown",
+    "computed",
+    "palettes",
+)
+
 
 @dataclass(frozen=True)
 class Source:
@@ -52,6 +65,7 @@ class Input:
     graph: Neighbors | None = None  # where the input is a graph alone
     features: np.ndarray | None = None  # the matrix before PCA, if the scores are to be against it
     expression: Expression | None = None
+    quality: pd.DataFrame | None = None  # the computed columns, under their fixed names
     uncorrected: np.ndarray | None = None  # the reference before batch correction
     palettes: dict[str, dict[str, str]] = field(default_factory=dict)
     chosen: dict[str, Any] = field(
@@ -59,6 +73,10 @@ class Input:
     )  # options that an audit chose, which a replay repeats
     source: Source | None = None  # None when a replay begins at the stored reference
     notes: tuple[str, ...] = ()
+
+    @property
+    def has_genes(self) -> bool:
+        return self.expression is not None and self.expression.has_genes
 
     def column(self, name: str | None) -> pd.Series | None:
         return None if name is None else self.annotations[name]
@@ -90,6 +108,8 @@ def prepare_input(
     annotations = _annotations_of_chosen(known.table, built)
     layouts, layout_notes = outside.read_layouts(sources, dataset, built)
     named = [known.labels, known.batch, *request.color, *built.computed]
+    if io.is_several(data):
+        named.append("sample")
     return Input(
         name=dataset.name,
         reference=built.reference,
@@ -104,6 +124,7 @@ def prepare_input(
         graph=built.graph,
         features=features_to_score(built, asked, runner),
         expression=built.expression,
+        quality=built.quality,
         uncorrected=None if built.uncorrected is None else built.uncorrected.X,
         palettes=_palettes(dataset),
         chosen={name: value for name, value in asked.to_dict().items() if value != request.to_dict()[name]},

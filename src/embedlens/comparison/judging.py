@@ -1,54 +1,85 @@
-"""The claim checks as stages."""
+"""The claim checks as stages: what the data shows, and where each layout says otherwise."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 
+import numpy as np
 import pandas as pd
 
 from embedlens.comparison.inputs import Input
-from embedlens.comparison.request import Request
+from embedlens.comparison.request import without_features
 from embedlens.comparison.runner import Runner
-from embedlens.comparison.searching import SharedGraph
-from embedlens.findings import Findings, check, check_claims, gap_table
-from embedlens.findings.record import COLUMNS
-from embedlens.numerics.progress import Progress
-from embedlens.results import Layout
+from embedlens.findings import Evidence, Findings, check_pair, gather_evidence, judge_layouts, no_findings
+from embedlens.findings.words import layout_titles
+from embedlens.numerics.progress import Progress, silent
+from embedlens.numerics.space import Space
+from embedlens.recipes import Method
+from embedlens.results import Graph, Layout
 
 
-def claims(
-    prepared: Input, graph: SharedGraph, layouts: dict[str, Layout], runner: Runner
-) -> tuple[Findings, pd.DataFrame | None]:
-    """The findings, and the gap test for every pair of labels."""
-    space, labels = graph.space, prepared.column(prepared.labels)
-    if space is None:
-        nothing = pd.DataFrame(columns=list(COLUMNS)).astype(COLUMNS)
-        return Findings(nothing, [], ["Claims are not checked: the gap test needs features."]), None
-
-    def compute(progress: Progress) -> tuple[Findings, pd.DataFrame | None]:
-        findings = check_claims(
-            space,
-            graph.summary,
-            {name: layout.coordinates for name, layout in layouts.items()},
-            labels=labels,
-            batch=prepared.column(prepared.batch),
-            annotations=prepared.annotations,
-            describe=prepared.expression and prepared.expression.describe,
-            linear=[name for name, layout in layouts.items() if layout.settings.get("forces", "") is None],
-            progress=progress,
-        )
-        return findings, None if labels is None else gap_table(space, graph.summary, labels)
-
-    return runner.run("Checking claims", compute)
+def evidence_of(
+    prepared: Input,
+    space: Space,
+    graph: Graph,
+    progress: Progress = silent,
+    clusters: np.ndarray | None = None,
+) -> Evidence:
+    """The data's side of every check. It finds the clusters, unless they are given."""
+    return gather_evidence(
+        space,
+        graph,
+        labels=prepared.column(prepared.labels),
+        batch=prepared.column(prepared.batch),
+        annotations=prepared.annotations.drop(columns=list(prepared.computed)),
+        shown=prepared.shown,
+        quality=prepared.quality,
+        expression=prepared.expression,
+        uncorrected=prepared.uncorrected,
+        clusters=clusters,
+        progress=progress,
+    )
 
 
-def checks(
-    request: Request, prepared: Input, graph: SharedGraph, layouts: dict[str, Layout]
+def findings_of(
+    evidence: Evidence | None, layouts: dict[str, Layout], methods: Mapping[str, Method], runner: Runner
+) -> Findings:
+    """A layout is trusted to be linear by its method, never by its name."""
+    if evidence is None:
+        return no_findings()
+    linear = [name for name, method in methods.items() if method.is_linear]
+
+    def judge(progress: Progress) -> Findings:
+        titles = layout_titles(layouts)
+        return judge_layouts(evidence, coordinates(layouts), titles=titles, linear=linear, progress=progress)
+
+    return runner.run("Checking claims", judge)
+
+
+def answers(
+    pairs: tuple[tuple[str, str], ...], evidence: Evidence | None, layouts: dict[str, Layout]
 ) -> pd.DataFrame | None:
-    if not request.check:
+    """A row for each pair of groups that the user asked about."""
+    if not pairs:
         return None
-    known = {"labels": prepared.column(prepared.labels), "annotations": prepared.annotations}
-    arrays = {name: layout.coordinates for name, layout in layouts.items()}
-    describe = prepared.expression and prepared.expression.describe
-    answers = [
-        check(a, b, graph.space, graph.summary, arrays, describe=describe, **known) for a, b in request.check
-    ]
-    return pd.DataFrame({"a": it.a, "b": it.b, **asdict(it.gap), "sentence": it.sentence} for it in answers)
+    if evidence is None:
+        raise without_features("Checking two groups")
+    checks = (
+        check_pair(evidence, a, b, coordinates(layouts), titles=layout_titles(layouts)) for a, b in pairs
+    )
+    return pd.DataFrame(
+        {
+            "a": check.a,
+            "b": check.b,
+            **asdict(check.gap),
+            "relation": check.relation,
+            "replication": check.replication,
+            "markers": ", ".join(check.markers),
+            "sentence": check.sentence,
+            "details": check.details,
+        }
+        for check in checks
+    )
+
+
+def coordinates(layouts: dict[str, Layout]) -> dict[str, np.ndarray]:
+    return {name: layout.coordinates for name, layout in layouts.items()}

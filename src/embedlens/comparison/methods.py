@@ -2,11 +2,26 @@
 
 from embedlens.comparison.request import without_features
 from embedlens.errors import InputError
+from embedlens.findings import Evidence, is_continuum
 from embedlens.neighbors import Neighbors
-from embedlens.recipes import Method
+from embedlens.recipes import METHODS, Method
+
+TRAJECTORY_METHODS = ("phate", "forceatlas2")
 
 
-def possible_on_graph(
+def methods_to_run(
+    methods: dict[str, Method], graph: Neighbors | None, evidence: Evidence | None, *, are_defaults: bool
+) -> tuple[dict[str, Method], list[str]]:
+    """With notes on what was left out or added. `graph` is the input, if that is a graph alone."""
+    if graph is not None:
+        return _possible_on_graph(graph, methods, are_defaults=are_defaults)
+    if are_defaults and evidence is not None and is_continuum(evidence):
+        added = {name: METHODS[name] for name in TRAJECTORY_METHODS if name in METHODS}
+        return methods | added, ["The cells form a continuum, so PHATE and ForceAtlas2 join the comparison."]
+    return methods, []
+
+
+def _possible_on_graph(
     graph: Neighbors, methods: dict[str, Method], *, are_defaults: bool
 ) -> tuple[dict[str, Method], list[str]]:
     """A method that the graph cannot serve is an error if it was chosen, and else left out with a note."""

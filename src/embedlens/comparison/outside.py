@@ -26,6 +26,7 @@ def layout_sources(
     if request.stored_layouts:
         renamed = {dataset.obsm_key(source) for source in given.values() if isinstance(source, str)}
         stored = [key for key in io.stored_layouts(dataset) if key not in renamed]
+        notes = io.notes_on_stored_layouts(dataset)
     check_layout_names([*computed, *stored, *given])
     if request.stored_layouts and not (computed or stored or given):
         raise InputError(

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from embedlens.comparison.inputs import Input, prepare_input
+from embedlens.comparison.inputs import STORED_AS_GIVEN, Input, prepare_input
 from embedlens.comparison.request import Request
 from embedlens.comparison.runner import Runner, open_runner
 from embedlens.errors import InputError
@@ -33,19 +33,8 @@ def recorded_data(record: Record) -> Any:
 def stored_input(record: Record) -> Input:
     """All but the genes, which a results folder does not hold."""
     pairs = record.options["pairs"]
-    same_in_both = (
-        "name",
-        "reference",
-        "annotations",
-        "genes",
-        "labels",
-        "batch",
-        "shown",
-        "computed",
-        "palettes",
-    )
     return Input(
-        **{name: getattr(record, name) for name in same_in_both},
+        **{name: getattr(record, name) for name in STORED_AS_GIVEN},
         layouts={name: layout for name, layout in record.layouts.items() if not layout.verified},
         pairs=record.scores.samples.get("pairs", "all") if pairs == "list" else pairs,
     )
@@ -88,5 +77,5 @@ def input_for_genes(record: Record, data: Any) -> Input:
 
 def with_data(stored: Input, fresh: Input) -> Input:
     """Annotations, outside layouts and pairs stay the recorded ones; the rest comes from the data."""
-    from_data = ("reference", "graph", "features", "expression", "uncorrected", "source")
+    from_data = ("reference", "graph", "features", "expression", "quality", "uncorrected", "source")
     return replace(stored, **{name: getattr(fresh, name) for name in from_data})

@@ -13,13 +13,16 @@ import pandas as pd
 
 from embedlens import report, results
 from embedlens.comparison.inputs import Input
+from embedlens.comparison.judging import coordinates, evidence_of
 from embedlens.comparison.recorded import input_for_genes
 from embedlens.comparison.request import without_features
 from embedlens.errors import InputError, check_choice
-from embedlens.findings import Check, check
+from embedlens.findings import Check, Evidence, check_pair
+from embedlens.findings.words import layout_titles
 from embedlens.io.dataset import some
 from embedlens.io.output import atomic_folder, check_folder
 from embedlens.numerics.space import Space
+from embedlens.numerics.threads import use_threads
 from embedlens.reference import Reference
 
 if TYPE_CHECKING:
@@ -42,6 +45,14 @@ class Comparison:
     def _input(self) -> Input:
         return self._prepared or input_for_genes(self.record, self._data)
 
+    @cached_property
+    def _evidence(self) -> Evidence:
+        record = self.record
+        if not record.reference.X.shape[1]:
+            raise without_features("Checking two groups")
+        space = Space.of(record.reference.X, record.reference.metric)
+        return evidence_of(self._input, space, record.graph, clusters=record.findings.clusters)
+
     @property
     def reference(self) -> Reference:
         """The frozen matrix `X`, its cell ids, and how it was made."""
@@ -55,7 +66,7 @@ class Comparison:
     @property
     def all_layouts(self) -> dict[str, np.ndarray]:
         """Every seed: seeds × cells × 2."""
-        return {name: layout.coordinates for name, layout in self.record.layouts.items()}
+        return coordinates(self.record.layouts)
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -163,24 +174,16 @@ class Comparison:
         """For the figure that `plot` draws."""
         return report.figure_caption(self.record)
 
-    def check(self, a: Any, b: Any) -> Check:
-        """Whether the reference separates two groups, and which layouts draw them otherwise.
+    def check(self, a: Any, b: Any = None, *, layouts: bool = True) -> Check:
+        """Whether two sets of cells really differ, in which genes, and which layouts draw them otherwise.
 
-        A group is a label, a value of an annotation ("stim", or "condition=stim"), a mask or row numbers.
+        A set is a label, a value of an annotation ("stim", or "condition=stim"), a found cluster
+        ("cluster=3"), a mask or row numbers. Without `b`, `a` is tested against the cells around it.
+        `layouts=False` spares the time of reading the pictures.
         """
-        record = self.record
-        if not record.reference.X.shape[1]:
-            raise without_features("Checking two groups")
-        return check(
-            a,
-            b,
-            Space.of(record.reference.X, record.reference.metric),
-            record.graph,
-            self.all_layouts,
-            labels=None if record.labels is None else record.annotations[record.labels],
-            annotations=record.annotations,
-            describe=self._input.expression and self._input.expression.describe,
-        )
+        drawn = self.all_layouts if layouts else {}
+        with use_threads():
+            return check_pair(self._evidence, a, b, drawn, titles=layout_titles(self.record.layouts))
 
     def plot(self, color: str | None = None, **options: Any) -> "Figure":
         """The layouts side by side. `el.pl` has the options, and the other figures."""
@@ -205,7 +208,8 @@ class Comparison:
 
     def __repr__(self) -> str:
         head = f"Comparison of {', '.join(self.layouts)} on {self.record.name}: {self.reference.summary}"
-        return "\n".join([head, *(f"  {headline}" for headline in self.verdicts["headline"])])
+        advice = [] if self.advice is None else self.advice["sentence"]
+        return "\n".join([head, *(f"  {line}" for line in (*advice, *self.verdicts["headline"]))])
 
     def _repr_html_(self) -> str:
         return report.notebook_html(replace(self.record, command=replay_command("FOLDER")))

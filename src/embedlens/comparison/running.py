@@ -7,14 +7,17 @@ from typing import Any
 
 from embedlens import __version__
 from embedlens.comparison import judging
-from embedlens.comparison.inputs import Input
+from embedlens.comparison.inputs import STORED_AS_GIVEN, Input
 from embedlens.comparison.laying_out import lay_out_all
-from embedlens.comparison.methods import possible_on_graph
+from embedlens.comparison.methods import methods_to_run
 from embedlens.comparison.request import Request
 from embedlens.comparison.runner import Runner
-from embedlens.comparison.scoring import score_all, scored_against
+from embedlens.comparison.scoring import Scoring, scored_against
 from embedlens.comparison.searching import shared_graph
+from embedlens.findings import label_gaps
+from embedlens.findings.advice import advise, reviewer_paragraph
 from embedlens.findings.verdicts import verdicts
+from embedlens.findings.words import layout_titles
 from embedlens.recipes import Method
 from embedlens.results import Graph, Layout, Record
 
@@ -29,42 +32,50 @@ def run(
     *,
     are_defaults: bool = False,
 ) -> Record:
-    notes = list(prepared.notes)
-    if prepared.graph is not None:
-        methods, left_out = possible_on_graph(prepared.graph, methods, are_defaults=are_defaults)
-        notes += left_out
-    graph = shared_graph(prepared, runner)
-    judging.checks(request, prepared, graph, {})  # an unknown group stops the run before its long part
-    seeds = request.seeds_for(len(prepared.annotations))
+    """Of default methods, some are left out for a graph alone, and others are added for a continuum."""
+    graph, seeds = shared_graph(prepared, runner), request.seeds_for(len(prepared.annotations))
+    evidence = clusters = None
+    if graph.space is not None:
+        evidence = runner.run("Finding groups", judging.evidence_of, prepared, graph.space, graph.summary)
+        clusters = evidence.clusters.values
+    judging.answers(request.check, evidence, {})  # an unknown group stops the run before its long part
+
+    methods, method_notes = methods_to_run(methods, prepared.graph, evidence, are_defaults=are_defaults)
     layouts = lay_out_all(graph.for_layouts, methods, seeds, runner) | prepared.layouts
-    scores, pca_loss = score_all(prepared, graph.space, graph.neighbors, layouts, request.scoring, runner)
-    findings, gaps = judging.claims(prepared, graph, layouts, runner)
-    source = prepared.source
+
+    scoring = Scoring(prepared, request.scoring, graph.space, graph.neighbors, clusters)
+    scores, pca_loss = scoring.of(layouts, methods, seeds[0], runner)
+    is_audit = not methods and graph.space is not None
+    yardstick = scoring.of_usual_methods(graph.for_layouts, seeds[0], runner) if is_audit else None
+    findings = judging.findings_of(evidence, layouts, methods, runner)
+
+    context: dict[str, Any] = {
+        "titles": layout_titles(layouts),
+        "unverified": list(prepared.layouts),
+        "yardstick": yardstick,
+    }
+    advice = advise(scores, findings, **context)
     return Record(
-        name=prepared.name,
-        reference=prepared.reference,
+        **{name: getattr(prepared, name) for name in STORED_AS_GIVEN},
         layouts=layouts,
         graph=graph.summary,
         scores=scores,
-        verdicts=verdicts(scores, unverified=list(prepared.layouts)),
-        findings=findings,
-        annotations=prepared.annotations,
-        genes=prepared.genes,
-        labels=prepared.labels,
-        batch=prepared.batch,
-        gaps=gaps,
-        checks=judging.checks(request, prepared, graph, layouts),
         scored_against=scored_against(prepared),
         pca_loss=pca_loss,
+        yardstick=yardstick,
+        verdicts=verdicts(scores, **context),
+        findings=findings,
+        gaps=None if evidence is None else label_gaps(evidence, findings, context["titles"]),
+        checks=judging.answers(request.check, evidence, layouts),
+        advice=advice,
+        reviewer_paragraph=reviewer_paragraph(advice, scores, findings, **context),
+        notes=(*prepared.notes, *method_notes, *_notes(prepared, graph.summary, layouts, request, runner)),
         options=_as_asked(prepared, methods, replace(request, seeds=len(seeds))),
         versions=versions(),
         timings=runner.seconds,
-        notes=(*notes, *_notes(prepared, graph.summary, layouts, request, runner)),
-        input_path=source and source.path,
-        shown=prepared.shown,
-        computed=prepared.computed,
-        joined=source and source.joined,
-        palettes=prepared.palettes,
+        input_path=prepared.source.path if prepared.source else None,
+        joined=prepared.source.joined if prepared.source else None,
+        used_data=prepared.has_genes or prepared.uncorrected is not None or bool(prepared.computed),
     )
 
 

@@ -1,21 +1,97 @@
-"""Scoring as a stage: every layout against the reference or, if asked, against the features before PCA."""
+"""Scoring as stages: against the reference or the features, on held-out genes, and an audit's yardstick."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
+from embedlens.comparison.held_out import lay_out_held_out
 from embedlens.comparison.inputs import Input
+from embedlens.comparison.laying_out import LayoutInput, lay_out_all
 from embedlens.comparison.runner import Runner
 from embedlens.findings.words import plural
-from embedlens.measures import Scores, ScoringOptions, score_layouts
+from embedlens.measures import HeldOut, Scores, ScoringOptions, score_layouts, yardstick
 from embedlens.measures.catalog import is_built_in
 from embedlens.neighbors import Neighbors
 from embedlens.numerics.progress import Progress
 from embedlens.numerics.space import Space
+from embedlens.recipes import METHODS, Method
+from embedlens.reference.record import DEFAULT_PCS
 from embedlens.results import Layout
 
+USUAL_METHODS = ("pca", "tsne", "umap")
+
 _PCS = ""  # the reference's name among the layouts, when it is scored as one; no user's layout has it
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """What layouts of one input are scored against, and how."""
+
+    prepared: Input
+    options: ScoringOptions
+    space: Space | None
+    neighbors: Neighbors | None = None  # the shared graph, which spares a search where it is exact
+    clusters: pd.Categorical | None = None
+
+    def of(
+        self, layouts: dict[str, Layout], methods: Mapping[str, Method], seed: int, runner: Runner
+    ) -> tuple[Scores, pd.DataFrame | None]:
+        """The layouts' scores, and against the features also the reference's own.
+
+        `methods` made them, and lay out half the genes with `seed` for the held-out score.
+        """
+        arrays = {name: layout.coordinates for name, layout in layouts.items()}
+        seeds = {name: layout.seeds or (None,) for name, layout in layouts.items()} | {_PCS: (None,)}
+        if self.prepared.features is not None:
+            assert self.space is not None
+            arrays[_PCS] = self.space.exact[None]
+        known = self._known() | {"seeds": seeds, "held_out": self._held_out(methods, seed, runner)}
+        space, neighbors = self._truth()
+
+        def compute(progress: Progress) -> Scores:
+            return score_layouts(space, arrays, neighbors=neighbors, progress=progress, **known)
+
+        is_keyed = all(
+            map(is_built_in, self.options.measures)
+        )  # no key captures the code of a user's measure
+        key = (self.prepared.reference.fingerprint, arrays, known) if is_keyed else None
+        scores = runner.run("Scoring", compute, key=key, in_steps=True)
+        return _without_pcs(scores) if _PCS in arrays else (scores, None)
+
+    def of_usual_methods(self, source: LayoutInput, seed: int, runner: Runner) -> pd.DataFrame:
+        """An audit's yardstick. These layouts do not join the audited ones."""
+        runner = runner.under("Yardstick")
+        layouts = lay_out_all(source, {name: METHODS[name] for name in USUAL_METHODS}, (seed,), runner)
+        arrays = {name: layout.coordinates for name, layout in layouts.items()}
+        space, neighbors = self._truth()
+        return runner.run("Scoring", lambda _: yardstick(space, arrays, neighbors=neighbors, **self._known()))
+
+    def _truth(self) -> tuple[Space | None, Neighbors | None]:
+        if self.prepared.features is None:
+            return self.space, self.neighbors
+        return Space.of(self.prepared.features, self.prepared.reference.metric), None
+
+    def _known(self) -> dict[str, Any]:
+        prepared = self.prepared
+        return {
+            "labels": prepared.column(prepared.labels),
+            "clusters": self.clusters,
+            "batch": prepared.column(prepared.batch),
+            "depth": prepared.expression.depth if prepared.expression and prepared.has_genes else None,
+            "options": replace(self.options, pairs=prepared.pairs),
+            "reference": scored_against(prepared),
+        }
+
+    def _held_out(self, methods: Mapping[str, Method], seed: int, runner: Runner) -> HeldOut | None:
+        if not (methods and self.prepared.has_genes and "held_out_overlap" in self.options.measures):
+            return None
+        reference = self.prepared.reference
+        n_pcs = reference.X.shape[1] if reference.pca else DEFAULT_PCS
+        compute = partial(lay_out_held_out, n_pcs=n_pcs, metric=reference.metric)
+        return runner.run("Laying out half the genes", compute, self.prepared.expression, methods, seed)
 
 
 def scored_against(prepared: Input) -> str:
@@ -24,36 +100,6 @@ def scored_against(prepared: Input) -> str:
     if prepared.features is not None:
         return f"the {prepared.features.shape[1]:,} features before PCA"
     return plural(prepared.reference.X.shape[1], "PC" if prepared.reference.pca else "column")
-
-
-def score_all(
-    prepared: Input,
-    space: Space | None,
-    neighbors: Neighbors | None,
-    layouts: dict[str, Layout],
-    options: ScoringOptions,
-    runner: Runner,
-) -> tuple[Scores, pd.DataFrame | None]:
-    """The layouts' scores, and against the features also the reference's own."""
-    arrays = {name: layout.coordinates for name, layout in layouts.items()}
-    arguments: dict[str, Any] = {
-        "labels": prepared.column(prepared.labels),
-        "options": replace(options, pairs=prepared.pairs),
-        "seeds": {name: layout.seeds or (None,) for name, layout in layouts.items()} | {_PCS: (None,)},
-        "reference": scored_against(prepared),
-    }
-    if prepared.features is not None:
-        assert space is not None
-        arrays[_PCS] = space.exact[None]
-        space, neighbors = Space.of(prepared.features, space.metric), None
-
-    def compute(progress: Progress) -> Scores:
-        return score_layouts(space, arrays, neighbors=neighbors, progress=progress, **arguments)
-
-    key = (prepared.reference.fingerprint, arrays, arguments)
-    is_keyed = all(map(is_built_in, options.measures))  # no key captures the code of a user's measure
-    scores = runner.run("Scoring", compute, key=key if is_keyed else None, in_steps=True)
-    return _without_pcs(scores) if _PCS in arrays else (scores, None)
 
 
 def _without_pcs(scores: Scores) -> tuple[Scores, pd.DataFrame]:

@@ -8,7 +8,6 @@ from embedlens.comparison.inputs import Input
 from embedlens.comparison.laying_out import LayoutInput
 from embedlens.comparison.runner import Runner
 from embedlens.neighbors import SHARED_K, Neighbors, search
-from embedlens.neighbors.searcher import MIN_RECALL
 from embedlens.numerics.progress import Progress
 from embedlens.numerics.space import Space
 from embedlens.recipes import Points, all_rows, find_neighbors
@@ -49,13 +48,16 @@ def shared_graph(prepared: Input, runner: Runner) -> SharedGraph:
         title, key = "Finding neighbours", source.fingerprint
         found = runner.run(title, find_neighbors, points, SHARED_K, key=key)
         source = LayoutInput(points, source.fingerprint, found)
-        if found.recall >= MIN_RECALL:
+        if found.exact:
             neighbors = all_rows(points, found, SHARED_K)
         else:  # layouts do not suffer from a few missed neighbours, but scores would
             neighbors = runner.run(title, _search_for_scores, points.space, key=(key, SCORING_K))
+    layout_recall = (source.neighbors or neighbors).recall
     nearest = neighbors.trim(min(STORED_K, neighbors.k))
     sizes = sorted(np.bincount(nearest.components()).tolist(), reverse=True)
-    summary = Graph(nearest.indices, nearest.recall, nearest.exact, tuple(sizes), points.n_copies)
+    summary = Graph(
+        nearest.indices, nearest.recall, nearest.exact, tuple(sizes), points.n_copies, layout_recall
+    )
     return SharedGraph(source, neighbors, summary)
 
 

@@ -42,6 +42,7 @@ class Graph:
     exact: bool
     component_sizes: tuple[int, ...]  # of this graph, largest first
     n_copies: int = 0  # cells that repeat an earlier cell's values
+    layout_recall: float | None = None  # of the graph that layouts were made from, which may be rougher
 
 
 @dataclass(frozen=True)

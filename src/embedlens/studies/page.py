@@ -10,6 +10,7 @@ from embedlens.report.names import measure_title
 from embedlens.report.templating import environment
 from embedlens.studies.designs import Design
 from embedlens.studies.pictures import colors_by_group, colors_by_position, picture
+from embedlens.studies.recommendation import Recommendation
 from embedlens.studies.subjects import Subject
 
 _LEAST_SPAN = 0.04  # of a frontier's axis, so that seed noise is not blown up to fill it
@@ -20,6 +21,7 @@ def render_study(
     subjects: dict[str, Subject],
     effects: pd.DataFrame,
     frontier: pd.DataFrame,
+    recommendation: Recommendation | None,
     options: dict[str, Any],
 ) -> str:
     effects = effects.assign(title=list(map(measure_title, effects["measure"], effects["k"])))
@@ -27,6 +29,7 @@ def render_study(
     page = environment("embedlens.studies").get_template("study.html.j2")
     return page.render(
         title=design.title,
+        recommendation=recommendation,
         conventions=options["conventions"],
         all_steps=list(steps.values()),
         numbers={name: number for number, name in enumerate(steps, 1)},

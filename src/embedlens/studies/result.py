@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +21,11 @@ from embedlens.results.codec import Encoder
 from embedlens.studies import effects
 from embedlens.studies.designs import Design
 from embedlens.studies.page import render_study
+from embedlens.studies.recommendation import Recommendation, recommend
 from embedlens.studies.subjects import Subject
 
 FORMAT_VERSION = 1
-_TABLES = ("scores", "effects", "frontier")
+_TABLES = ("scores", "effects", "frontier", "trials")
 _RECORD, _ARRAYS = "study.json", "arrays.npz"
 FILES = (REPORT, _RECORD, _ARRAYS, *(f"{table}.csv" for table in _TABLES))
 
@@ -58,8 +60,24 @@ class Study:
         """Each step's local and global score, and whether no other step beats it on both."""
         return effects.frontier(self.effects)
 
+    @cached_property
+    def trials(self) -> pd.DataFrame | None:
+        """Of a sweep: each step against the unvaried method, on the scores and findings of a comparison."""
+        return (
+            None
+            if self.design.unvaried is None
+            else _stacked(self.subjects.values(), attrgetter("trials.table"))
+        )
+
+    @cached_property
+    def recommendation(self) -> Recommendation | None:
+        """Of a sweep: the `settings` to use, and a `sentence` that says why."""
+        return (
+            None if self.trials is None else recommend(self.design, list(self.subjects.values()), self.trials)
+        )
+
     def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> Path:
-        """Write the report, the three tables, every layout and its settings; whole or not at all."""
+        """Write the report, the tables, every layout and its settings; whole or not at all."""
         folder, encoder = Path(folder).expanduser(), Encoder()
         record = {
             "format": "embedlens study",
@@ -70,6 +88,7 @@ class Study:
                 for name, each in self.subjects.items()
             },
             "layouts": self.layouts,
+            "recommendation": self.recommendation and vars(self.recommendation),
             "options": self.options,
             "versions": versions(),
         }
@@ -77,12 +96,15 @@ class Study:
             (staging / _RECORD).write_text(json.dumps(encoder.encode(record), indent=1), encoding="utf-8")
             np.savez(staging / _ARRAYS, allow_pickle=False, **encoder.arrays)
             for table in _TABLES:
-                write_csv(getattr(self, table), staging / f"{table}.csv")
+                if (rows := getattr(self, table)) is not None:
+                    write_csv(rows, staging / f"{table}.csv")
             (staging / REPORT).write_text(self._page(), encoding="utf-8")
         return folder
 
     def _page(self) -> str:
-        return render_study(self.design, self.subjects, self.effects, self.frontier, self.options)
+        return render_study(
+            self.design, self.subjects, self.effects, self.frontier, self.recommendation, self.options
+        )
 
     def __repr__(self) -> str:
         return f"{self.design.title}: {len(self.design.steps)} steps on {', '.join(self.subjects)}"

@@ -8,7 +8,7 @@ from embedlens.comparison.inputs import Input, existing_files, prepare_input
 from embedlens.comparison.laying_out import lay_out_all
 from embedlens.comparison.request import Request, without_features
 from embedlens.comparison.runner import Runner, open_runner
-from embedlens.comparison.scoring import score_all, scored_against
+from embedlens.comparison.scoring import Scoring, scored_against
 from embedlens.comparison.searching import layout_input
 from embedlens.errors import InputError
 from embedlens.options import ScoreKeywords, StudyKeywords, check_keywords, documented
@@ -18,6 +18,7 @@ from embedlens.studies.as_run import steps_as_run
 from embedlens.studies.designs import Design
 from embedlens.studies.result import Study
 from embedlens.studies.subjects import Subject, named_sources
+from embedlens.studies.trials import try_against_unvaried
 
 MEASURES = ("overlap", "triplet_accuracy", "pearson", "emd", "knn_accuracy")
 
@@ -88,7 +89,16 @@ def _subject(name: str, source: Any, design: Design, request: Request, runner: R
     laid_out = lay_out_all(points, methods, request.seeds_for(len(points.points)), runner)
     steps, notes = steps_as_run(design.steps, laid_out)
     layouts = {step.name: laid_out[designed] for designed, step in steps.items()}
-    scores, _ = score_all(prepared, points.points.space, None, layouts, request.scoring, runner)
+    ran = {step.name: step.recipe for step in steps.values()}
+    scores, _ = Scoring(prepared, request.scoring, points.points.space).of(layouts, ran, request.rng, runner)
+    trials = None
+    if design.unvaried is not None:
+        usual = prepare_input(source, request, [design.unvaried], runner) if design.before_pca else prepared
+        given, usual_width = prepared.reference.X.shape[1], usual.reference.X.shape[1]
+        wider = [
+            name for name, method in ran.items() if min(method.max_columns or given, given) > usual_width
+        ]
+        trials = try_against_unvaried(usual, design.unvaried, ran, layouts, wider, request, runner)
     reference = prepared.reference
     return Subject(
         name,
@@ -100,6 +110,7 @@ def _subject(name: str, source: Any, design: Design, request: Request, runner: R
         tuple(steps.values()),
         layouts,
         scores.table,
+        trials,
     )
 
 

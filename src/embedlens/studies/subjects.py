@@ -12,6 +12,7 @@ from embedlens.errors import InputError
 from embedlens.io.sources import existing
 from embedlens.results import Layout
 from embedlens.studies.designs import Step
+from embedlens.studies.trials import Trials
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Subject:
     steps: tuple[Step, ...]  # as they ran on this data
     layouts: dict[str, Layout]  # by step
     scores: pd.DataFrame  # as a comparison gives them
-    trials: pd.DataFrame | None = None  # of a sweep: each step against the unvaried method
+    trials: Trials | None = None  # of a sweep: each step against the unvaried method
 
 
 def named_sources(data: Any) -> dict[str, Any]:
