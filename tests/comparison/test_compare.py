@@ -121,7 +121,7 @@ def test_a_graph_alone_is_laid_out_and_scored(blobs, form, tmp_path):
     result = el.compare(data, metric="precomputed", labels=labels, seeds=1)
     assert "pca" not in result.layouts
     for name, layout in result.record.layouts.items():
-        assert layout.settings["init"] == "spectral"
+        assert layout.settings["init"] == ("metacells" if name == "balanced" else "spectral")
         assert value(result, name, "overlap") == pytest.approx(el.measures.overlap(X, result.layouts[name]))
         assert value(result, name, "knn_accuracy") > 0.95
     assert "needs features" in result.record.scores.left_out["triplet_accuracy"]

@@ -115,8 +115,11 @@ def test_an_interrupted_study_resumes_without_repeating_a_layout(data, tmp_path)
         resume=tmp_path, progress=lambda stage, done, total: first.setdefault(stage, done / total)
     )
     laid_out = {stage: share for stage, share in first.items() if "Laying out" in stage}
-    assert laid_out == {"</script><b>: Laying out min_dist=0.5": 0.5}
-    assert not [stage for stage in first if "Finding neighbours" in stage]
+    assert laid_out == {
+        "</script><b>: Laying out min_dist=0.5": 0.5,
+        "</script><b>: Against the unvaried method: Laying out unvaried": 0,
+    }
+    assert "</script><b>: Finding neighbours" not in first
     pd.testing.assert_frame_equal(resumed.scores, study().scores, check_exact=True)
 
 
