@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import scipy.signal
 
-from embedlens.engine.fields.convolution import convolve, fitting_size, spectrum_of
-from embedlens.numerics.threads import use_threads
+from embedlens.engine.fields.convolution import Convolution, fitting_size, spectrum_of
+from embedlens.engine.workers import workers
 
 
 # Between them, these use every radix, along both axes, and more than one tile.
@@ -14,8 +14,11 @@ def test_convolution_is_scipys_on_any_thread_count(shape):
     whole_kernel = np.pad(quarter, [(side - 1, 0) for side in shape], "reflect")
     expected, results = scipy.signal.fftconvolve(grid, whole_kernel, "same"), [grid.copy(), grid.copy()]
     for n_jobs, result in zip((1, 3), results, strict=True):
-        with use_threads(n_jobs):
-            convolve(result, spectrum_of(quarter))
+        convolution = Convolution(shape)
+        convolution.grid[:] = grid
+        with workers(n_jobs):
+            convolution.run(spectrum_of(quarter))
+        result[:] = convolution.grid
     np.testing.assert_allclose(results[0], expected, atol=1e-5 * expected.std())
     np.testing.assert_array_equal(*results)
 

@@ -75,7 +75,9 @@ def pair_loss(law, weights):
     return lambda Y: weights[heads, tails] @ law.loss(((Y[heads] - Y[tails]) ** 2).sum(axis=1))
 
 
-@pytest.mark.parametrize(("law", "dims"), [(law, 2) for law in LAWS] + [(LAWS[0], 3)])
+@pytest.mark.parametrize(
+    ("law", "dims"), [(law, 2) for law in LAWS] + [(LAWS[0], dims) for dims in (1, 3, 4, 7)]
+)
 def test_attraction(law, dims):
     problem = make_problem(dims)
     assert_descends(
@@ -93,8 +95,9 @@ def test_far_pairs_avoid_neighbours_and_move_both_ends():
     assert_descends(force, pair_loss(law, chosen + chosen.T), problem)
 
 
-def test_ring_pairs_move_both_ends():
-    problem, law = make_problem(), laws.PacmapRepulsion()
+@pytest.mark.parametrize("dims", [2, 5])
+def test_ring_pairs_move_both_ends(dims):
+    problem, law = make_problem(dims), laws.PacmapRepulsion()
     force = RingForce(law, 7, problem)
     apart = np.abs(force.place[:N, None] - force.place[:N])
     assert_descends(force, pair_loss(law, np.minimum(apart, N - apart) <= 7), problem)
@@ -111,8 +114,9 @@ def test_mid_near_partners_are_the_second_nearest_of_six():
     assert 0.15 < np.average(nearer_rank, weights=blocks.weights[real]) / N < 2 / 7
 
 
-def test_negatives_average_to_the_force_of_all_cells():
-    problem, law = make_problem(), laws.PacmapRepulsion()
+@pytest.mark.parametrize("dims", [2, 5])
+def test_negatives_average_to_the_force_of_all_cells(dims):
+    problem, law = make_problem(dims), laws.PacmapRepulsion()
     force, Y = terms.Negatives(law, ONE).bind(problem), problem.start
     gaps = Y[:, None] - Y
     expected = (law.force((gaps**2).sum(axis=2, keepdims=True)) * gaps).mean(

@@ -12,6 +12,8 @@ from embedlens.engine.graphs import Graph, local_scales, supervise
 from embedlens.engine.ordering import locality_order, renumber
 from embedlens.errors import InputError
 from embedlens.neighbors import Neighbors
+from embedlens.numerics.jit import kernel
+from embedlens.numerics.threads import map_tiles
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,15 @@ class Affinities:
 
         return connected_components(self.edges, connection="strong")[1]
 
+    def smoothed(self, values: np.ndarray, steps: int) -> np.ndarray:
+        """Rows of values after steps of diffusion, each going 80% of the way to the neighbours' mean."""
+        values = np.ascontiguousarray(values, np.float32)
+        edges = self.edges.indptr, self.edges.indices, self.edges.data
+        for _ in range(steps):
+            values, before = np.empty_like(values), values
+            map_tiles(_diffuse, len(self), 4096, *edges, before, values)
+        return values
+
     def from_input_order(self, rows: np.ndarray) -> np.ndarray:
         """A row for each cell of the input, in the order used here."""
         return rows if self.order is None else rows.take(self.order, axis=0)
@@ -94,6 +105,25 @@ class Affinities:
         if len(classes) != len(self):
             raise InputError(f"There are {len(classes):,} labels for {len(self):,} cells.")
         return replace(self, edges=supervise(self.edges, self.from_input_order(classes), target_weight))
+
+
+@kernel
+def _diffuse(
+    start: int,
+    stop: int,
+    offsets: np.ndarray,
+    tails: np.ndarray,
+    weights: np.ndarray,
+    values: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for head in range(start, stop):
+        for axis in range(values.shape[1]):
+            pull = degree = np.float32(0)
+            for edge in range(np.uint64(offsets[head]), np.uint64(offsets[head + 1])):
+                pull += weights[edge] * (values[np.uint64(tails[edge]), axis] - values[head, axis])
+                degree += weights[edge]
+            out[head, axis] = values[head, axis] + 0.8 * pull / max(degree, 1e-30)
 
 
 def _checked_edges(weights: Any) -> csr_array:

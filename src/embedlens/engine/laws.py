@@ -18,6 +18,8 @@ from embedlens.errors import InputError
 from embedlens.numerics.jit import OPTIONS, kernel, uncached
 from embedlens.numerics.simd import WIDTH, LanesType, reload, spill
 
+TINY = 1e-12  # added to squared distances, so that a law need not guard against 0
+
 
 class Law(Protocol):
     def loss(self, d2: Any) -> Any: ...

@@ -56,8 +56,16 @@ class Problem:
 
     @property
     def axes(self) -> tuple[int, ...]:
-        """Kernels take this tuple to be specialised on the number of dimensions."""
-        return tuple(range(self.start.shape[1]))
+        """Kernels take this tuple to be specialised on the number of dimensions.
+
+        It is empty above three, where one kernel serves any number (`terms.many_axes`).
+        """
+        dims = self.start.shape[1]
+        return tuple(range(dims)) if dims <= 3 else ()
+
+    def empty_points(self, count: int) -> np.ndarray:
+        """Room for positions, in the memory order that the kernels for `axes` read."""
+        return np.empty((count, self.start.shape[1]), np.float32, order="C" if self.axes else "F")
 
     @property
     def per_heaviest_edge(self) -> float:
@@ -88,13 +96,12 @@ class Force:
     """A term at work on one problem."""
 
     stiffness = 0.0  # the pull on an average cell for each unit of distance, from which step sizes are set
-    prepares_serially = False  # if so, the other terms' forces are summed meanwhile
 
     def prepare(self, positions: np.ndarray, epoch: int) -> None:
         """Work on the whole layout, before any cell's force is added."""
 
     def add(self, start: int, stop: int, positions: np.ndarray, weight: float, forces: np.ndarray) -> None:
-        """Add to forces[start:stop], a run of whole windows. Runs on several threads at once."""
+        """Add to forces[start:stop], a run of whole windows. `workers.share` puts a kernel on all threads."""
         raise NotImplementedError
 
 

@@ -5,12 +5,12 @@ imaginary part, which is dropped, so nothing is padded. A library's FFT takes se
 t-SNE of a few thousand cells does little else.
 """
 
-from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
 import scipy.fft
 
+from embedlens.engine.workers import share, tiled
 from embedlens.numerics.jit import inline, kernel
 from embedlens.numerics.simd import (
     WIDTH,
@@ -23,10 +23,8 @@ from embedlens.numerics.simd import (
     store,
     transpose,
 )
-from embedlens.numerics.threads import map_tiles
 
 _PAIR, _BLOCK = 2 * WIDTH, WIDTH * WIDTH  # floats in a complex value of sixteen lines, and in a square
-_VALUES_A_TILE = 2**17
 _SIN_THIRD = float(np.sin(2 * np.pi / 3))
 _COS_1, _COS_2 = np.cos(2 * np.pi / 5 * np.array([1, 2])).tolist()
 _SIN_1, _SIN_2 = np.sin(2 * np.pi / 5 * np.array([1, 2])).tolist()
@@ -38,7 +36,7 @@ def fitting_size(least: int) -> int:
 
 
 def spectrum_of(quarter: np.ndarray) -> np.ndarray:
-    """What `convolve` multiplies by, from the kernel's values at each offset of a grid of the same shape."""
+    """What `Convolution.run` multiplies by, from the kernel's value at each offset within the grid."""
     rows, columns = quarter.shape
     along_x, along_y = (np.minimum(2 * np.arange(n), 2 * (n - np.arange(n)) - 1) for n in quarter.shape)
     values = scipy.fft.dctn(quarter, type=3)[along_x][:, along_y] / quarter.size
@@ -49,44 +47,49 @@ def spectrum_of(quarter: np.ndarray) -> np.ndarray:
     return spectrum
 
 
-def convolve(grid: np.ndarray, spectrum: np.ndarray) -> None:
-    """In place."""
-    rows, columns = grid.shape
-    turned, n_tiles = aligned_empty(spectrum.shape), -(-grid.size // _VALUES_A_TILE)
+class Convolution:
+    """Fill `grid`, then call `run`. Its arrays serve any number of runs."""
 
-    def run(start: int, stop: int, stage: Callable[..., None], n: int, other: np.ndarray) -> None:
-        stage(start, stop, turned, other, _roots(n), aligned_empty((2 * n * _PAIR,)))
+    def __init__(self, shape: tuple[int, int]) -> None:
+        rows, columns = shape
+        self.grid, self.turned = aligned_empty(shape), aligned_empty((2 * rows // WIDTH, columns, WIDTH))
+        # A row for each strip, of which a tile uses only its first.
+        self.column_work = aligned_empty((columns // WIDTH, 2 * rows * _PAIR))
+        self.row_work = aligned_empty((len(self.turned), 2 * columns * _PAIR))
 
-    for stage, strips, n, other in (
-        (_transform_columns, columns // WIDTH, rows, grid),
-        (_filter_rows, len(turned), columns, spectrum),
-        (_restore_columns, columns // WIDTH, rows, grid),
-    ):
-        map_tiles(run, strips, -(-strips // n_tiles), stage, n, other)
+    def run(self, spectrum: np.ndarray) -> None:
+        """Convolve the grid in place."""
+        rows, columns = self.grid.shape
+        by_column = 0, len(self.column_work), self.turned, self.grid, _roots(rows), self.column_work
+        share(_transform_columns, *by_column)
+        share(_filter_rows, 0, len(self.turned), self.turned, spectrum, _roots(columns), self.row_work)
+        share(_restore_columns, *by_column)
 
 
-@lru_cache(8)
+@lru_cache(64)
 def _roots(n: int) -> np.ndarray:
     """The real and imaginary parts of the 4n-th roots of unity."""
     return np.exp(-0.5j * np.pi / n * np.arange(4 * n)).astype(np.complex64).view(np.float32).reshape(-1, 2)
 
 
-@kernel
+@tiled(1)
 def _transform_columns(
-    start: int, stop: int, turned: np.ndarray, grid: np.ndarray, roots: np.ndarray, work: np.ndarray
+    start: int, stop: int, turned: np.ndarray, grid: np.ndarray, roots: np.ndarray, works: np.ndarray
 ) -> None:
     """A strip of `turned` has the real and imaginary parts of eight frequencies as its sixteen lines."""
+    work = works[start]
     for strip in range(start, stop):
         at = _forward(grid, strip * WIDTH, grid.shape[1], roots, work)
         for block in range(len(turned)):
             transpose(work, at + block * _BLOCK, turned, block * grid.shape[1] * WIDTH + strip * _BLOCK)
 
 
-@kernel
+@tiled(1)
 def _filter_rows(
-    start: int, stop: int, turned: np.ndarray, spectrum: np.ndarray, roots: np.ndarray, work: np.ndarray
+    start: int, stop: int, turned: np.ndarray, spectrum: np.ndarray, roots: np.ndarray, works: np.ndarray
 ) -> None:
     n = turned.shape[1]
+    work = works[start]
     for strip in range(start, stop):
         at = _forward(turned, strip * n * WIDTH, WIDTH, roots, work)
         for k in range(n):
@@ -95,10 +98,11 @@ def _filter_rows(
         _backward(work, at, roots, turned, strip * n * WIDTH, WIDTH)
 
 
-@kernel
+@tiled(1)
 def _restore_columns(
-    start: int, stop: int, turned: np.ndarray, grid: np.ndarray, roots: np.ndarray, work: np.ndarray
+    start: int, stop: int, turned: np.ndarray, grid: np.ndarray, roots: np.ndarray, works: np.ndarray
 ) -> None:
+    work = works[start]
     for strip in range(start, stop):
         for block in range(len(turned)):
             transpose(turned, block * grid.shape[1] * WIDTH + strip * _BLOCK, work, block * _BLOCK)

@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from embedlens.numerics.jit import inline, kernel
+from embedlens.engine.workers import share, tiled
+from embedlens.numerics.jit import inline
 from embedlens.numerics.simd import WIDTH, Lanes, dot, load_points, repeat_point, splat, store, store_points
-from embedlens.numerics.threads import map_tiles
-
-_PAIRS_A_TILE = 2**19
 
 
 class ExactSum:
@@ -17,8 +15,7 @@ class ExactSum:
         self.sources = sources
 
     def evaluate(self, targets: np.ndarray, pushes: np.ndarray, potentials: np.ndarray) -> None:
-        tile = WIDTH * max(1, _PAIRS_A_TILE // (WIDTH * len(self.sources)))
-        map_tiles(_sum_all, len(targets), tile, targets, self.sources, self.axes, pushes, potentials)
+        share(_sum_all, 0, len(targets), targets, self.sources, self.axes, pushes, potentials)
 
 
 @inline
@@ -28,7 +25,7 @@ def repel(gap: Lanes, count: float, push: Lanes, potential: Lanes) -> tuple[Lane
     return push + gap * (kappa * kappa * count), potential + kappa * count
 
 
-@kernel
+@tiled(WIDTH)
 def _sum_all(
     start: int,
     stop: int,

@@ -1,69 +1,76 @@
 """Cubic B-splines between cells and a grid. Each cell touches 4 × 4 nodes."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from embedlens.numerics.jit import inline, kernel
-from embedlens.numerics.simd import WIDTH, Lanes, dot, gather_runs, load, repeat_point, store, store_points
+from embedlens.engine.workers import share, tiled
+from embedlens.numerics.jit import inline
+from embedlens.numerics.simd import (
+    WIDTH,
+    Lanes,
+    add_run,
+    at_most,
+    dot,
+    gather_runs,
+    load,
+    lowest_bit,
+    repeat_point,
+    spill,
+    splat,
+    store,
+    store_points,
+)
 
 f32 = np.float32
 
-Frame = tuple[float, float, float]  # the least x and y, and nodes for each unit
-
 # A row for each power of t, a cell's place between two nodes; a column for each of the four nodes.
 _WEIGHTS = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]], f32) / f32(6)
+# The same for the 4 × 4 nodes as sixteen lanes: first along x, then along y.
+_SQUARE_WEIGHTS = np.stack([np.repeat(_WEIGHTS, 4, axis=1), np.tile(_WEIGHTS, 4)])
 _DIRECTIONS = np.eye(2, dtype=f32)
 _FOUR, _TWO = (0, 1, 2, 3), (0, 1)
+_ROWS_A_STRIP = 16  # at least; a cell on a strip's border is weighed twice
 
 
-def spread(start: int, stop: int, points: np.ndarray, frame: Frame, shape: tuple[int, int]) -> np.ndarray:
-    """A grid that holds one unit of charge for each of points[start:stop]."""
-    grid = np.zeros(shape, f32)
-    _spread(
-        *_locate(points[start:stop], frame, shape),
-        stop - start,
-        _WEIGHTS,
-        np.empty((2, WIDTH, 4), f32),
-        grid.ravel(),
-        shape[1],
-    )
-    return grid
+class Frame(NamedTuple):
+    """Where a grid lies."""
+
+    low_x: float
+    low_y: float
+    per_unit: float  # nodes
+    rows: int
+    columns: int
 
 
-def read(
+class Places:
+    """Where n cells lie on a grid. The arrays are padded to whole vectors."""
+
+    def __init__(self, n: int) -> None:
+        self.n, size = n, n + -n % WIDTH
+        corners = np.zeros(size, np.int32)  # each cell's first node in the flattened grid
+        first_rows = np.full(size, np.inf, f32)  # and that node's row
+        self.arrays = corners, first_rows, np.zeros(size, f32), np.zeros(size, f32)  # then t along x and y
+
+    def locate(self, points: np.ndarray, frame: Frame) -> None:
+        self.frame = frame
+        share(_locate, 0, self.n, points.ravel(), *frame, *self.arrays)
+
+    def spread(self, grid: np.ndarray) -> None:
+        """Fill the grid with one unit of charge for each cell."""
+        share(_spread, 0, len(grid), *self.arrays, _SQUARE_WEIGHTS, grid)
+
+    def read(self, grid: np.ndarray, floor: float, pushes: np.ndarray, potentials: np.ndarray) -> None:
+        """At each cell, −½ of the grid's gradient, and its value plus `floor`."""
+        corners, _, along_x, along_y = self.arrays
+        field = grid, self.frame.per_unit, floor
+        share(_read, 0, self.n, corners, along_x, along_y, _WEIGHTS, _DIRECTIONS, *field, pushes, potentials)
+
+
+@tiled(16 * WIDTH)
+def _locate(
     start: int,
     stop: int,
-    points: np.ndarray,
-    frame: Frame,
-    grid: np.ndarray,
-    floor: float,
-    pushes: np.ndarray,
-    potentials: np.ndarray,
-) -> None:
-    """The grid's value plus `floor`, and −½ of its gradient."""
-    places = _locate(points[start:stop], frame, grid.shape)
-    _read(
-        *places,
-        _WEIGHTS,
-        _DIRECTIONS,
-        grid.ravel(),
-        grid.shape[1],
-        frame[2],
-        floor,
-        pushes[start:],
-        potentials[start:],
-    )
-
-
-def _locate(points: np.ndarray, frame: Frame, shape: tuple[int, ...]) -> tuple[np.ndarray, ...]:
-    """Each cell's first node in the flattened grid, and its t along x and y; padded to whole vectors."""
-    size = len(points) + -len(points) % WIDTH
-    places = np.zeros(size, np.int32), np.zeros(size, f32), np.zeros(size, f32)
-    _fill_places(points.ravel(), *frame, *shape, *places)
-    return places
-
-
-@kernel
-def _fill_places(
     flat: np.ndarray,
     low_x: float,
     low_y: float,
@@ -71,19 +78,54 @@ def _fill_places(
     rows: int,
     columns: int,
     corners: np.ndarray,
+    first_rows: np.ndarray,
     along_x: np.ndarray,
     along_y: np.ndarray,
 ) -> None:
-    """Points beyond the grid take its edge."""
-    for cell in range(len(flat) // 2):
-        x, y = (
-            (flat[2 * cell] - f32(low_x)) * f32(per_unit),
-            (flat[2 * cell + 1] - f32(low_y)) * f32(per_unit),
-        )
+    """Points beyond the grid take its edge, and so does NaN."""
+    one, last_x, last_y = np.uint64(1), f32(rows - 4), f32(columns - 4)
+    for cell in range(np.uint64(start), np.uint64(stop)):
+        x = (flat[cell + cell] - f32(low_x)) * f32(per_unit)
+        y = (flat[cell + cell + one] - f32(low_y)) * f32(per_unit)
         x, y = x if x > 0 else f32(0), y if y > 0 else f32(0)
-        x, y = x if x < f32(rows - 4) else f32(rows - 4), y if y < f32(columns - 4) else f32(columns - 4)
-        corners[cell] = np.int32(np.floor(x) * f32(columns) + np.floor(y))
+        x, y = x if x < last_x else last_x, y if y < last_y else last_y
+        corners[cell], first_rows[cell] = np.int32(np.floor(x) * f32(columns) + np.floor(y)), np.floor(x)
         along_x[cell], along_y[cell] = x - np.floor(x), y - np.floor(y)
+
+
+@inline
+def _cubic(table: np.ndarray, t: float) -> Lanes:
+    return ((load(table, 3 * WIDTH) * t + load(table, 2 * WIDTH)) * t + load(table, WIDTH)) * t + load(
+        table, 0
+    )
+
+
+@tiled(_ROWS_A_STRIP)
+def _spread(
+    start: int,
+    stop: int,
+    corners: np.ndarray,
+    first_rows: np.ndarray,
+    along_x: np.ndarray,
+    along_y: np.ndarray,
+    table: np.ndarray,
+    grid: np.ndarray,
+) -> None:
+    """Fills a strip of rows. Every node adds its cells in their order, so the cut changes no bit."""
+    columns = grid.shape[1]
+    for at in range(start * columns, stop * columns, WIDTH):
+        store(grid, at, splat(0.0))
+    for at in range(0, len(corners), WIDTH):
+        rows = load(first_rows, at)
+        touching = at_most(rows, stop - 1) & at_most(start - 3, rows)
+        while touching:
+            cell = np.uint64(at + lowest_bit(touching))
+            touching &= touching - 1
+            square = spill(_cubic(table[0], along_x[cell]) * _cubic(table[1], along_y[cell]))
+            first, corner = np.int64(first_rows[cell]), corners[cell]
+            for row in range(4):
+                if start <= first + row < stop:
+                    add_run(grid, corner + row * columns, square, 4 * row)
 
 
 @inline
@@ -93,57 +135,27 @@ def _weights_and_slopes(table: np.ndarray, t: Lanes) -> tuple[Lanes, Lanes]:
     return ((c3 * t + c2) * t + c1) * t + c0, (3 * c3 * t + 2 * c2) * t + c1
 
 
-@kernel
-def _spread(
-    corners: np.ndarray,
-    along_x: np.ndarray,
-    along_y: np.ndarray,
-    count: int,
-    table: np.ndarray,
-    weights: np.ndarray,
-    grid: np.ndarray,
-    columns: int,
-) -> None:
-    for at in range(0, count, WIDTH):
-        store_points(weights, 0, _weights_and_slopes(table, load(along_x, at))[0])
-        store_points(weights, WIDTH, _weights_and_slopes(table, load(along_y, at))[0])
-        for lane in range(min(WIDTH, count - at)):
-            y0, y1, y2, y3 = (
-                weights[1, lane, 0],
-                weights[1, lane, 1],
-                weights[1, lane, 2],
-                weights[1, lane, 3],
-            )
-            for row in range(4):
-                x, nodes = weights[0, lane, row], grid[np.uint64(corners[at + lane] + row * columns) :]
-                nodes[0], nodes[1], nodes[2], nodes[3] = (
-                    nodes[0] + x * y0,
-                    nodes[1] + x * y1,
-                    nodes[2] + x * y2,
-                    nodes[3] + x * y3,
-                )
-
-
-@kernel
+@tiled(16 * WIDTH)
 def _read(
+    start: int,
+    stop: int,
     corners: np.ndarray,
     along_x: np.ndarray,
     along_y: np.ndarray,
     table: np.ndarray,
     directions: np.ndarray,
     grid: np.ndarray,
-    columns: int,
     per_unit: float,
     floor: float,
     pushes: np.ndarray,
     potentials: np.ndarray,
 ) -> None:
-    for at in range(0, len(corners), WIDTH):
+    for at in range(start, stop, WIDTH):
         x, y = load(along_x, at), load(along_y, at)
         weights, slopes = _weights_and_slopes(table, y)
         value = by_x = by_y = x * 0
         for row in range(4):
-            nodes = gather_runs(grid[row * columns :], corners, at, _FOUR)
+            nodes = gather_runs(grid, corners, at, 1, row * grid.shape[1])
             weight = ((table[3, row] * x + table[2, row]) * x + table[1, row]) * x + table[0, row]
             level = dot(nodes, weights)
             value += weight * level

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from embedlens.engine.graphs.base import Graph
-from embedlens.engine.graphs.edges import directed, symmetrize
+from embedlens.engine.graphs.edges import symmetrize
 from embedlens.engine.parts import register
 from embedlens.errors import check_number
 from embedlens.neighbors import Neighbors
@@ -33,4 +33,4 @@ class BinaryGraph(Graph):
 
     def edges(self, near: Neighbors) -> csr_array:
         ones = np.ones(near.indices.shape, np.float32)
-        return symmetrize(directed(near.indices, ones), products=0 if self.mutual_twice else -1)
+        return symmetrize(near.indices, ones, products=0 if self.mutual_twice else -1)

@@ -4,6 +4,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from embedlens.errors import InputError, check_number
+from embedlens.numerics.jit import kernel
+from embedlens.numerics.threads import map_tiles, thread_count
+
+_MOST_TILES, _LEAST_TILE = 8, 2048  # each tile needs a count for every cell
 
 
 def directed(tails: np.ndarray, weights: np.ndarray, n_columns: int | None = None) -> csr_array:
@@ -15,20 +19,77 @@ def directed(tails: np.ndarray, weights: np.ndarray, n_columns: int | None = Non
     return edges
 
 
-def symmetrize(edges: csr_array, *, sums: float = 1, products: float = 0) -> csr_array:
-    """sums × (A + Aᵀ) + products × A ∘ Aᵀ"""
-    if (sums, products) == (1, 0):
-        return edges + edges.T
-    back = edges.T.tocsr()
-    back.data = back.data * np.complex64(1j)
-    both = edges + back  # one merge that keeps the two directions apart
-    del back
-    weights = both.data.real * both.data.imag
-    weights *= products
-    weights += sums * (both.data.real + both.data.imag)
-    combined = csr_array((weights, both.indices, both.indptr), both.shape)
-    combined.eliminate_zeros()
+def symmetrize(
+    tails: np.ndarray, weights: np.ndarray, *, sums: float = 1, products: float = 0, merge: bool = True
+) -> csr_array:
+    """sums × (A + Aᵀ) + products × A ∘ Aᵀ, for the matrix A with an edge from each row to its n × k tails.
+
+    A row holds its own k edges, then those that it only receives. Without `merge`, a mutual pair stays two
+    entries, and tails may repeat. SciPy's transpose and sum give the same, but on one thread.
+    """
+    (n, k), index = tails.shape, np.int32 if 2 * tails.size < 2**31 else np.int64
+    tails, weights = np.ascontiguousarray(tails, np.int32), np.ascontiguousarray(weights, np.float32)
+    tile = max(-(-n // min(thread_count(), _MOST_TILES)), _LEAST_TILE)
+    back, received = np.empty((n, k), np.float32), np.zeros((-(-n // tile), n), index)
+    map_tiles(_find_back_edges, n, tile, tile, tails, weights, merge, back, received)
+    offsets = np.zeros(n + 1, index)
+    np.cumsum(k + received.sum(axis=0, dtype=index), out=offsets[1:])
+    next_slot = offsets[1:] - received[::-1].cumsum(axis=0, dtype=index)[::-1]
+    edges = np.empty(offsets[-1], np.float32), np.empty(offsets[-1], index), offsets
+    map_tiles(
+        _fill_edges, n, tile, tile, tails, weights, back, float(sums), float(products), next_slot, *edges
+    )
+    combined = csr_array(edges, (n, n))
+    if not combined.data.all():
+        combined.eliminate_zeros()
     return combined
+
+
+@kernel
+def _find_back_edges(
+    start: int,
+    stop: int,
+    tile: int,
+    tails: np.ndarray,
+    weights: np.ndarray,
+    merge: bool,
+    back: np.ndarray,
+    received: np.ndarray,
+) -> None:
+    """The weight of each edge's opposite, or −1 if it has none; each tile counts those for their tails."""
+    for head in range(start, stop):
+        for column in range(tails.shape[1]):
+            tail, found = np.uint64(tails[head, column]), np.int32(0)
+            for other in range(tails.shape[1] if merge else 0):
+                found += np.int32(other + 1) if tails[tail, other] == head else np.int32(0)
+            back[head, column] = weights[tail, min(found, tails.shape[1]) - 1] if found else -1
+            received[start // tile, tail] += found == 0
+
+
+@kernel
+def _fill_edges(
+    start: int,
+    stop: int,
+    tile: int,
+    tails: np.ndarray,
+    weights: np.ndarray,
+    back: np.ndarray,
+    sums: float,
+    products: float,
+    next_slot: np.ndarray,
+    out_weights: np.ndarray,
+    out_tails: np.ndarray,
+    offsets: np.ndarray,
+) -> None:
+    slots = next_slot[start // tile]
+    for head in range(start, stop):
+        for column in range(tails.shape[1]):
+            tail, own, opposite = tails[head, column], weights[head, column], max(back[head, column], 0)
+            weight = sums * (own + opposite) + products * (own * opposite)
+            out_tails[offsets[head] + column], out_weights[offsets[head] + column] = tail, weight
+            if back[head, column] < 0:
+                out_tails[slots[tail]], out_weights[slots[tail]] = head, weight
+                slots[tail] += 1
 
 
 def supervise(edges: csr_array, classes: np.ndarray, target_weight: float) -> csr_array:
@@ -45,4 +106,4 @@ def supervise(edges: csr_array, classes: np.ndarray, target_weight: float) -> cs
     weakened = edges.copy()
     weakened.data *= np.exp(-np.where((heads < 0) | (tails < 0), 1, between * (heads != tails)))
     weakened.data /= np.repeat(weakened.max(axis=1).toarray().ravel(), degrees)
-    return symmetrize(weakened, products=-1)
+    return weakened + weakened.T - weakened * weakened.T

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from embedlens.engine.graphs.base import Graph
 from embedlens.engine.graphs.calibration import fuzzy_weights
-from embedlens.engine.graphs.edges import directed, symmetrize
+from embedlens.engine.graphs.edges import symmetrize
 from embedlens.engine.parts import register
 from embedlens.errors import check_number
 from embedlens.neighbors import Neighbors
@@ -37,4 +37,4 @@ class FuzzyGraph(Graph):
     def edges(self, near: Neighbors) -> csr_array:
         weights = fuzzy_weights(near.distances, self.local_connectivity)
         mix = self.set_op_mix_ratio
-        return symmetrize(directed(near.indices, weights), sums=mix, products=1 - 2 * mix)
+        return symmetrize(near.indices, weights, sums=mix, products=1 - 2 * mix)

@@ -8,10 +8,11 @@ from scipy.sparse import csr_array
 
 from embedlens.engine.graphs.base import SMALL_DATA, Graph
 from embedlens.engine.graphs.calibration import perplexity_weights
-from embedlens.engine.graphs.edges import directed, symmetrize
+from embedlens.engine.graphs.edges import symmetrize
 from embedlens.engine.parts import register
 from embedlens.errors import check_number
 from embedlens.neighbors import Neighbors
+from embedlens.numerics.threads import map_tiles
 
 
 @register("weights", "perplexity")
@@ -50,7 +51,13 @@ class PerplexityGraph(Graph):
 
     def edges(self, near: Neighbors) -> csr_array:
         kept = int(np.ceil(near.k * (self.kept_share or 1)))
-        weights = sum(
-            perplexity_weights(near.distances, perplexity)[:, :kept] for perplexity in self.perplexities
-        )
-        return symmetrize(directed(near.indices[:, :kept], weights / np.sum(weights, axis=1, keepdims=True)))
+        tails, weights = np.empty((len(near), kept), np.int32), np.empty((len(near), kept), np.float32)
+
+        def weigh(start: int, stop: int) -> None:
+            distances = near.distances[start:stop]
+            summed = sum(perplexity_weights(distances, each)[:, :kept] for each in self.perplexities)
+            weights[start:stop] = summed / np.sum(summed, axis=1, keepdims=True)
+            tails[start:stop] = near.indices[start:stop, :kept]
+
+        map_tiles(weigh, len(near), 1024)
+        return symmetrize(tails, weights)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from embedlens.engine.loop import Step
-from embedlens.engine.optimizers.base import MAX_RATE, BatchOptimizer, flat_rows
+from embedlens.engine.optimizers.base import MAX_RATE, BatchOptimizer, share_coordinates
 from embedlens.engine.parts import register
+from embedlens.engine.workers import tiled
 from embedlens.errors import check_number
-from embedlens.numerics.jit import kernel
 
 f32 = np.float32
 
@@ -20,8 +20,8 @@ _EPSILON = 1e-7
 class Adam(BatchOptimizer):
     """Kingma and Ba 2015, with uwot's defaults. The rate follows (share of epochs left) ** `decay`.
 
-    Adam's first steps are as long as the rate, however weak the force. Over the first `warmup` epochs the rate
-    therefore rises from 0, so that they do not scatter the start.
+    Adam's first steps are as long as the rate, however weak the force. Over the first `warmup` epochs the
+    rate therefore rises from 0, so that they do not scatter the start.
     """
 
     learning_rate: float = 1.0
@@ -54,11 +54,15 @@ class Adam(BatchOptimizer):
         rate = self.learning_rate * (1 - step.epoch / step.n_epochs) ** self.decay
         rate *= min(1, count / (self.warmup + 1))
         rate *= (1 - self.beta2**count) ** 0.5 / (1 - self.beta1**count)
-        _adam(*flat_rows(start, stop, now, forces, *state, out), rate, float(self.beta1), float(self.beta2))
+        share_coordinates(
+            _adam, start, stop, (now, forces, state[0], state[1], out), rate, self.beta1, self.beta2
+        )
 
 
-@kernel
+@tiled(512)
 def _adam(
+    start: int,
+    stop: int,
     now: np.ndarray,
     forces: np.ndarray,
     means: np.ndarray,
@@ -68,7 +72,7 @@ def _adam(
     beta1: float,
     beta2: float,
 ) -> None:
-    for i in range(len(now)):
+    for i in range(np.uint64(start), np.uint64(stop)):
         force, forces[i] = forces[i], 0
         mean = f32(beta1) * means[i] + f32(1 - beta1) * force
         square = f32(beta2) * squares[i] + f32(1 - beta2) * force * force

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from embedlens.engine.loop import Step, optimize
 from embedlens.engine.parts import Part
 from embedlens.engine.problem import Problem, Term
+from embedlens.engine.workers import share
 from embedlens.numerics.progress import Progress, silent
 
 MAX_RATE = 1e4
@@ -44,9 +45,13 @@ class BatchOptimizer(Optimizer):
         step: Step,
         out: np.ndarray,
     ) -> None:
-        """Write out[start:stop] and clear those rows' forces. Runs on several threads at once."""
+        """Write out[start:stop] and clear those rows' forces."""
         raise NotImplementedError
 
 
-def flat_rows(start: int, stop: int, *arrays: np.ndarray) -> list[np.ndarray]:
-    return [array[start:stop].ravel() for array in arrays]
+def share_coordinates(
+    kernel: Any, start: int, stop: int, arrays: Sequence[np.ndarray], *numbers: float
+) -> None:
+    """Run a `@tiled` kernel over every coordinate of these rows, with the arrays flattened."""
+    dims = arrays[0].shape[1]
+    share(kernel, start * dims, stop * dims, *[array.ravel() for array in arrays], *map(float, numbers))

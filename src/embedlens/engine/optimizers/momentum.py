@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from embedlens.engine.loop import Step
-from embedlens.engine.optimizers.base import MAX_RATE, BatchOptimizer, flat_rows
+from embedlens.engine.optimizers.base import MAX_RATE, BatchOptimizer, share_coordinates
 from embedlens.engine.parts import register
+from embedlens.engine.workers import tiled
 from embedlens.errors import check_number
-from embedlens.numerics.jit import kernel
 
 f32 = np.float32
 
@@ -45,16 +45,14 @@ class Momentum(BatchOptimizer):
         out: np.ndarray,
     ) -> None:
         rate = 1 / (step.stiffness or 1) if self.learning_rate is None else self.learning_rate
-        _momentum(
-            *flat_rows(start, stop, now, forces, *state, out),
-            float(rate),
-            float(self.momentum),
-            float(self.max_step),
-        )
+        arrays = now, forces, state[0], state[1], out
+        share_coordinates(_momentum, start, stop, arrays, rate, self.momentum, self.max_step)
 
 
-@kernel
+@tiled(512)
 def _momentum(
+    start: int,
+    stop: int,
     now: np.ndarray,
     forces: np.ndarray,
     velocities: np.ndarray,
@@ -64,7 +62,7 @@ def _momentum(
     momentum: float,
     max_step: float,
 ) -> None:
-    for i in range(len(now)):
+    for i in range(np.uint64(start), np.uint64(stop)):
         force, forces[i] = forces[i], 0
         gain = gains[i] + f32(0.2) if force * velocities[i] > 0 else f32(0.8) * gains[i] + f32(0.01)
         velocity = min(

@@ -13,6 +13,7 @@ from embedlens.numerics.matrix import as_matrix
 from embedlens.numerics.random import generator
 
 SCALINGS = ("larger", "smaller", "axes", "range", "none")
+_QUANTILES = 64
 
 # (features or None, affinities, number of axes, seed) -> positions of any size. Features and positions have
 # their rows in the input's order.
@@ -50,6 +51,8 @@ class Start(Part):
     init_size: float = 1.0
     init_jitter: float = 0.01  # sd of seeded noise, as a share of the larger axis's sd
     init_gain_if_cut: float = 1.0  # multiplies the size when the input was cut to `max_columns`
+    init_evening: float = 0.0  # the share of each axis that is replaced by the cells' ranks along it
+    init_smoothing: int = 0  # steps of averaging over the graph
 
     def __post_init__(self) -> None:
         if isinstance(self.init, str):
@@ -62,15 +65,20 @@ class Start(Part):
         check_number("init_size", self.init_size, 1e-8, 1e4)
         check_number("init_gain_if_cut", self.init_gain_if_cut, 1e-4, 1e4)
         check_number("init_jitter", self.init_jitter, 0, 100)
+        check_number("init_evening", self.init_evening, 0, 1)
+        check_number("init_smoothing", self.init_smoothing, 0, 1000, whole=True)
 
     @property
     def kind(self) -> str:
         return self.init if isinstance(self.init, str) else "given"
 
     def unused(self, settings: Settings) -> dict[str, str]:
+        reasons = {} if settings["max_columns"] else {"init_gain_if_cut": "max_columns is not set"}
         if self.init_scale == "none":
-            return dict.fromkeys(("init_size", "init_gain_if_cut"), "init_scale is none")
-        return {} if settings["max_columns"] else {"init_gain_if_cut": "max_columns is not set"}
+            reasons |= dict.fromkeys(("init_size", "init_gain_if_cut"), "init_scale is none")
+        if self.kind == "given":
+            reasons |= dict.fromkeys(("init_evening", "init_smoothing"), "the start is given")
+        return reasons
 
     def without_features(self) -> Self:
         if self.kind in STARTS and STARTS[self.kind].needs_features:
@@ -85,11 +93,14 @@ class Start(Part):
         self, features: np.ndarray | None, affinities: Affinities, count: int, seed: int
     ) -> np.ndarray:
         """The first positions, in the affinities' order."""
-        if isinstance(self.init, str):
-            raw = STARTS[self.init].compute(features, affinities, count, seed)
-        else:
-            raw = self.init
-        return self.jittered(self.scaled(affinities.from_input_order(raw)), seed)
+        if not isinstance(self.init, str):
+            return self.jittered(self.scaled(affinities.from_input_order(self.init)), seed)
+        raw = affinities.from_input_order(STARTS[self.init].compute(features, affinities, count, seed))
+        if self.init_evening:
+            raw = _evened(raw, self.init_evening)
+        if self.init_smoothing:
+            raw = affinities.smoothed(raw, self.init_smoothing)
+        return self.jittered(self.scaled(raw), seed)
 
     def scaled(self, raw: np.ndarray) -> np.ndarray:
         if self.init_scale == "none":
@@ -108,3 +119,17 @@ class Start(Part):
         spread = max(float(axis.std()) for axis in start.T) or self.init_size
         noise = generator("jitter", seed).standard_normal(start.shape, np.float32)
         return start + np.float32(self.init_jitter * spread) * noise
+
+
+def _evened(positions: np.ndarray, share: float) -> np.ndarray:
+    """Spreads out crowded stretches of each axis, and keeps its range and order.
+
+    Heavy tails leave most cells in one speck of a PCA, where the first step would mix their clusters.
+    """
+    axes = []
+    for values in positions.T:
+        sample = np.append(values[:: 1 + len(values) // 4096], [values.min(), values.max()])
+        quantiles = np.quantile(sample, np.linspace(0, 1, _QUANTILES))
+        ranks = np.interp(values, quantiles, np.linspace(quantiles[0], quantiles[-1], _QUANTILES))
+        axes.append((1 - share) * values + share * ranks)
+    return np.column_stack(axes)

@@ -5,16 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from embedlens.engine.affinities import Affinities
-from embedlens.engine.blocks import WINDOW, Blocks, padded
+from embedlens.engine.blocks import Blocks, padded
 from embedlens.engine.graphs import directed
-from embedlens.engine.laws import umap_kernel
+from embedlens.engine.laws import TINY, umap_kernel
 from embedlens.engine.parts import Regularizer, Settings, register
 from embedlens.engine.problem import Force, Problem, Schedule, Term, phases
-from embedlens.engine.terms.pairs import TINY
+from embedlens.engine.workers import share, tiled
 from embedlens.errors import InputError, check_number
-from embedlens.numerics.jit import inline, kernel
+from embedlens.numerics.jit import inline
 from embedlens.numerics.simd import WIDTH, Lanes, clip, dot, gather_points, load, minimum, scatter_add_points
-from embedlens.numerics.threads import map_tiles
 
 _FLOOR = 1e-8
 _VARIANCE_SHIFT = 0.1
@@ -70,12 +69,13 @@ def input_radii(affinities: Affinities) -> np.ndarray:
 class _DensityForce(Force):
     def __init__(self, term: Density, problem: Problem) -> None:
         self.problem, self.radii = problem, input_radii(problem.affinities)
-        self.shared = problem.affinities.blocks, float(term.a), float(term.b), problem.axes
+        axes = tuple(range(problem.start.shape[1]))
+        self.shared = problem.affinities.blocks, float(term.a), float(term.b), axes
 
     def prepare(self, positions: np.ndarray, epoch: int) -> None:
         n = self.problem.n
         sums = np.full((2, padded(n)), _FLOOR**2, np.float32)
-        map_tiles(_sum_edges, padded(n), 16 * WINDOW, positions, *self.shared, *sums)
+        share(_sum_edges, 0, padded(n), positions, *self.shared, *sums)
         spread, closeness = sums[:, :n].astype(np.float64)
         centred = np.log(_FLOOR + spread / closeness)
         centred -= centred.mean()
@@ -86,7 +86,17 @@ class _DensityForce(Force):
         self.by_closeness = self.problem.pad(by_radius / closeness)
 
     def add(self, start: int, stop: int, positions: np.ndarray, weight: float, forces: np.ndarray) -> None:
-        _add_density(start, stop, positions, *self.shared, self.by_spread, self.by_closeness, weight, forces)
+        share(
+            _add_density,
+            start,
+            stop,
+            positions,
+            *self.shared,
+            self.by_spread,
+            self.by_closeness,
+            weight,
+            forces,
+        )
 
 
 @inline
@@ -95,7 +105,7 @@ def _closeness(d2: Lanes, a: float, b: float, edge_weights: Lanes) -> Lanes:
     return minimum(edge_weights * 1e30, 1) / (1 + a * d2**b)
 
 
-@kernel
+@tiled(4 * WIDTH)
 def _sum_edges(
     start: int,
     stop: int,
@@ -121,7 +131,7 @@ def _sum_edges(
         scatter_add_points(closenesses, blocks.heads, block * WIDTH, closeness)
 
 
-@kernel
+@tiled(4 * WIDTH)
 def _add_density(
     start: int,
     stop: int,

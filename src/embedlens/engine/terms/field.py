@@ -5,9 +5,12 @@ from typing import Protocol
 
 import numpy as np
 
+from embedlens.engine.affinities import Affinities
 from embedlens.engine.blocks import padded
 from embedlens.engine.fields import ExactSum, Mesh, Tree
 from embedlens.engine.problem import Force, Problem, Schedule
+from embedlens.engine.rows import add_scaled
+from embedlens.engine.workers import share
 
 _MOST_FOR_EXACT = {2: 1500}  # by dimensions
 _MOST_FOR_EXACT_OTHERWISE = 6000
@@ -36,22 +39,36 @@ class _FieldForce(Force):
         self.pushes = problem.pad(np.zeros_like(problem.start))
         self.potentials = np.ones(padded(self.n), np.float32)
         self.solver = _choose_solver(problem)
-        self.prepares_serially = isinstance(self.solver, Mesh) and self.frozen is None
         if self.frozen is not None:
             self.solver.build(self.frozen)
 
     def prepare(self, positions: np.ndarray, epoch: int) -> None:
+        moving = positions[: self.n]
         if self.frozen is None:
-            self.solver.build(positions[: self.n])
-        self.solver.evaluate(positions[: self.n], self.pushes, self.potentials)
-        if self.frozen is None:
-            self.mean_potential = max(
-                float(self.potentials[: self.n].mean()) - 1, 1e-4
-            )  # less the cell's own κ
+            self.solver.build(moving)
+        self.solver.evaluate(moving, self.pushes, self.potentials)
+
+    @property
+    def mean_potential(self) -> float:
+        """Z / n, without each cell's κ with itself."""
+        return max(float(self.potentials[: self.n].sum()) / self.n - 1, 1e-4)
 
     def add(self, start: int, stop: int, positions: np.ndarray, weight: float, forces: np.ndarray) -> None:
-        normaliser = self.mean_potential if self.frozen is None else self.potentials[start:stop, None]
-        forces[start:stop] += self.pushes[start:stop] * (weight / normaliser)
+        if self.frozen is None:
+            dims, scale = forces.shape[1], weight / self.mean_potential
+            share(add_scaled, start * dims, stop * dims, self.pushes.ravel(), scale, forces.ravel())
+        else:
+            forces[start:stop] += self.pushes[start:stop] * (weight / self.potentials[start:stop, None])
+
+
+def kl_divergence(affinities: Affinities, layout: np.ndarray) -> float:
+    """t-SNE's loss Σ p ln(p / q), with q = κ / Z, for a layout in the input's order."""
+    problem = Problem(affinities, affinities.from_input_order(layout), 0, 0)
+    field, pairs = _FieldForce(problem), affinities.edges.tocoo()
+    field.prepare(problem.pad(problem.start), 0)
+    p = pairs.data / pairs.data.sum(dtype=np.float64)
+    d2 = np.square(problem.start[pairs.row] - problem.start[pairs.col]).sum(axis=1)
+    return float(p @ np.log(p * (1 + d2)) + np.log(problem.n * field.mean_potential))
 
 
 def _choose_solver(problem: Problem) -> Solver:

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from embedlens.engine.blocks import Blocks
-from embedlens.engine.laws import Law, force_of, kernel_for
+from embedlens.engine.laws import TINY, Law, force_of, kernel_for
 from embedlens.engine.problem import Force, Problem, Schedule
-from embedlens.numerics.jit import inline, kernel
+from embedlens.engine.terms import many_axes
+from embedlens.engine.workers import share, tiled
+from embedlens.numerics.jit import inline
 from embedlens.numerics.simd import (
     WIDTH,
     Lanes,
@@ -20,9 +22,9 @@ from embedlens.numerics.simd import (
     scatter_add_points,
     second_half,
     stack,
+    stack_tables,
 )
 
-TINY = 1e-12  # added to squared distances, so that a law need not guard against 0
 _AHEAD = 1024  # edges; the processor alone fetches them too late
 
 
@@ -45,10 +47,21 @@ class Attraction:
 class PairForce(Force):
     def __init__(self, blocks: Blocks, law: Law, axes: tuple[int, ...], limit: float | None = None) -> None:
         self.blocks, self.law, self.axes, self.limit = blocks, law, axes, limit
-        self._kernel = kernel_for(_add_pairs, law)
+        self._kernel = kernel_for(_add_pairs if axes else _add_pairs_in_many_axes, law)
 
     def add(self, start: int, stop: int, positions: np.ndarray, weight: float, forces: np.ndarray) -> None:
-        self._kernel(start, stop, positions, *self.blocks, self.law, weight, self.limit, self.axes, forces)
+        share(
+            self._kernel,
+            start,
+            stop,
+            positions,
+            *self.blocks,
+            self.law,
+            weight,
+            self.limit,
+            self.axes,
+            forces,
+        )
 
 
 @inline
@@ -63,7 +76,7 @@ def two_forces(
     return clip(gap * first, limit) * weight + clip(other_gap * second, limit) * other_weight
 
 
-@kernel
+@tiled(4 * WIDTH)
 def _add_pairs(
     start: int,
     stop: int,
@@ -89,3 +102,31 @@ def _add_pairs(
             other_gap = cells - gather_points(positions, tails, at + WIDTH, axes)
             summed += two_forces(gap, load(weights, at), other_gap, load(weights, at + WIDTH), law, limit)
         scatter_add_points(forces, heads, block * WIDTH, summed * weight)
+
+
+@tiled(4 * WIDTH)
+def _add_pairs_in_many_axes(
+    start: int,
+    stop: int,
+    positions: np.ndarray,
+    heads: np.ndarray,
+    offsets: np.ndarray,
+    tails: np.ndarray,
+    weights: np.ndarray,
+    law: Law,
+    weight: float,
+    limit: float | None,
+    axes: tuple[()],
+    forces: np.ndarray,
+) -> None:
+    tables = stack_tables(many_axes.N_TABLES, positions.shape[1])
+    for block in range(start // WIDTH, stop // WIDTH):
+        for lane in range(WIDTH):
+            many_axes.begin_cell(tables, lane, positions, heads[block * WIDTH + lane])
+        for at in range(offsets[block], offsets[block + 1], 2 * WIDTH):
+            many_axes.gaps_to_points(tables, many_axes.GAPS, positions, tails, at)
+            many_axes.gaps_to_points(tables, many_axes.OTHER_GAPS, positions, tails, at + WIDTH)
+            first, second = load(weights, at), load(weights, at + WIDTH)
+            many_axes.add_two_forces(tables, positions.shape[1], first, second, law, limit)
+        for lane in range(WIDTH):
+            many_axes.finish_cell(tables, lane, weight, forces, heads[block * WIDTH + lane])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from embedlens.engine.blocks import Blocks, pack_edges
-from embedlens.engine.graphs import SMALL_DATA, directed, symmetrize
+from embedlens.engine.graphs import SMALL_DATA, symmetrize
 from embedlens.engine.laws import Law
 from embedlens.engine.problem import Force, Problem, Schedule
 from embedlens.engine.terms.pairs import PairForce
@@ -61,7 +61,7 @@ def draw_non_neighbors(problem: Problem, count: int, purpose: str) -> np.ndarray
 
 
 def both_ends(partners: np.ndarray) -> Blocks:
-    edges = symmetrize(directed(partners, np.ones(partners.shape, np.float32)))
+    edges = symmetrize(partners, np.ones(partners.shape, np.float32), merge=False)
     return pack_edges(edges.indptr, edges.indices, edges.data)
 
 

@@ -4,13 +4,12 @@ import numpy as np
 
 from embedlens.engine.laws import Law, kernel_for
 from embedlens.engine.problem import Force, Problem
+from embedlens.engine.rows import add_rows, take_rows
+from embedlens.engine.terms import many_axes
 from embedlens.engine.terms.pairs import two_forces
-from embedlens.numerics.jit import kernel
+from embedlens.engine.workers import share, tiled
 from embedlens.numerics.random import generator
-from embedlens.numerics.simd import WIDTH, add_points, gather_points, load_points, store_points
-from embedlens.numerics.threads import map_tiles
-
-_TILE = 8192
+from embedlens.numerics.simd import WIDTH, load_points, stack_tables, store_points
 
 
 class RingForce(Force):
@@ -19,55 +18,46 @@ class RingForce(Force):
     def __init__(self, law: Law, count: int, problem: Problem) -> None:
         self.law, self.count, self.n, self.axes = law, count, problem.n, problem.axes
         shuffled = generator("ring", problem.seed).permutation(problem.n).astype(np.int32)
-        self.ring = shuffled.take(np.arange(-count, problem.n + count + 2 * WIDTH), mode="wrap")
-        self.around = problem.pad(np.zeros_like(problem.start))  # forces, in the ring's order
+        self.ring = shuffled.take(np.arange(-count, problem.n + count + WIDTH), mode="wrap")
+        self.points = problem.empty_points(len(self.ring))  # positions, in the ring's order
+        self.around = problem.pad(np.zeros_like(problem.start))  # forces, likewise
         self.place = np.zeros(len(self.around), np.int32)
         self.place[shuffled] = np.arange(problem.n)
-        self._kernel = kernel_for(_sum_around, law)
+        self._kernel = kernel_for(_sum_around if self.axes else _sum_around_in_many_axes, law)
 
     def prepare(self, positions: np.ndarray, epoch: int) -> None:
-        def sum_arc(start: int, stop: int) -> None:
-            arc = np.empty((stop - start + 2 * self.count + 2 * WIDTH, len(self.axes)), np.float32)
-            self._kernel(start, stop, positions, self.ring, self.count, arc, self.law, self.axes, self.around)
-
-        map_tiles(sum_arc, self.n, _TILE)
+        share(take_rows, 0, len(self.ring), positions, self.ring, self.axes, self.points)
+        share(self._kernel, 0, self.n, self.points, self.count, self.law, self.axes, self.around)
 
     def add(self, start: int, stop: int, positions: np.ndarray, weight: float, forces: np.ndarray) -> None:
-        _add_gathered(start, stop, self.around, self.place, weight, self.axes, forces)
+        share(add_rows, start, stop, self.around, self.place, weight, self.axes, forces)
 
 
-@kernel
+@tiled(4 * WIDTH)
 def _sum_around(
-    start: int,
-    stop: int,
-    positions: np.ndarray,
-    ring: np.ndarray,
-    count: int,
-    arc: np.ndarray,
-    law: Law,
-    axes: tuple[int, ...],
-    around: np.ndarray,
+    start: int, stop: int, points: np.ndarray, count: int, law: Law, axes: tuple[int, ...], around: np.ndarray
 ) -> None:
-    for at in range(0, len(arc) - WIDTH, WIDTH):
-        store_points(arc, at, gather_points(positions, ring, start + at, axes))
-    for at in range(0, stop - start, WIDTH):
-        cells = load_points(arc, at + count, axes)
+    for at in range(start, stop, WIDTH):
+        cells = load_points(points, at + count, axes)
         summed = cells * 0
         for before in range(at, at + count):
-            behind, ahead = load_points(arc, before, axes), load_points(arc, before + count + 1, axes)
+            behind, ahead = load_points(points, before, axes), load_points(points, before + count + 1, axes)
             summed += two_forces(cells - behind, 1.0, cells - ahead, 1.0, law, None)
-        store_points(around, start + at, summed)
+        store_points(around, at, summed)
 
 
-@kernel
-def _add_gathered(
-    start: int,
-    stop: int,
-    around: np.ndarray,
-    place: np.ndarray,
-    weight: float,
-    axes: tuple[int, ...],
-    forces: np.ndarray,
+@tiled(4 * WIDTH)
+def _sum_around_in_many_axes(
+    start: int, stop: int, points: np.ndarray, count: int, law: Law, axes: tuple[()], around: np.ndarray
 ) -> None:
-    for row in range(start, stop, WIDTH):
-        add_points(forces, row, gather_points(around, place, row, axes) * weight)
+    tables = stack_tables(many_axes.N_TABLES, points.shape[1])
+    for at in range(start, stop, WIDTH):
+        for lane in range(WIDTH):
+            many_axes.begin_cell(tables, lane, points, at + count + lane)
+        for before in range(at, at + count):
+            many_axes.gaps_to_run(tables, many_axes.GAPS, points.T, before, False)
+            many_axes.gaps_to_run(tables, many_axes.OTHER_GAPS, points.T, before + count + 1, False)
+            many_axes.add_two_forces(tables, points.shape[1], 1.0, 1.0, law, None)
+        for lane in range(WIDTH):
+            for axis in range(points.shape[1]):
+                around[at + lane, axis] = tables[many_axes.SUMS, axis, lane]

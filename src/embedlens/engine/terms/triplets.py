@@ -8,8 +8,8 @@ from scipy.sparse import csr_array
 from embedlens.engine.blocks import Blocks, pack_edges
 from embedlens.engine.problem import Force, Problem, Schedule
 from embedlens.engine.terms.partners import draw_non_neighbors, squared_gaps
+from embedlens.engine.workers import share, tiled
 from embedlens.errors import InputError
-from embedlens.numerics.jit import kernel
 from embedlens.numerics.random import generator
 from embedlens.numerics.simd import WIDTH, dot, gather_points, load, scatter_add_points
 
@@ -69,7 +69,7 @@ class TripletForce(Force):
     ) -> None:
         n, count = inliers.shape
         cells = [np.repeat(np.arange(n, dtype=np.int32), count), inliers.ravel(), outliers.ravel()]
-        self.axes, self.roles = problem.axes, []
+        self.axes, self.roles = tuple(range(problem.start.shape[1])), []
         for role, heads in enumerate(cells):
             by_head = csr_array((weights.ravel(), heads, np.arange(len(heads) + 1)), (len(heads), n)).tocsc()
             first, second = (
@@ -80,10 +80,10 @@ class TripletForce(Force):
 
     def add(self, start: int, stop: int, positions: np.ndarray, weight: float, forces: np.ndarray) -> None:
         for role, (blocks, seconds) in enumerate(self.roles):
-            _add_triplets(start, stop, positions, blocks, seconds, role, weight, self.axes, forces)
+            share(_add_triplets, start, stop, positions, blocks, seconds, role, weight, self.axes, forces)
 
 
-@kernel
+@tiled(4 * WIDTH)
 def _add_triplets(
     start: int,
     stop: int,

@@ -1,9 +1,9 @@
 """Sixteen floats at a time, for kernels.
 
-A `Lanes` value takes +, −, * and / like a float, and ** if it is positive, so a formula written once runs on floats, on NumPy
-arrays and in vector registers. It has one row for plain numbers and one row an axis for points; a single row
-is repeated to match. LLVM lowers it to whatever the processor offers, so no loop depends on being
-auto-vectorised. The functions here can be called from kernels only.
+A `Lanes` value takes +, −, * and / like a float, and ** if it is positive, so a formula written once runs on
+floats, on NumPy arrays and in vector registers. It has one row for plain numbers and one row an axis for
+points; a single row is repeated to match. LLVM lowers it to whatever the processor offers, so no loop depends
+on being auto-vectorised. The functions here can be called from kernels only.
 """
 
 from embedlens.numerics.simd.arithmetic import (
@@ -25,16 +25,19 @@ from embedlens.numerics.simd.distance import squared_distance
 from embedlens.numerics.simd.lanes import HAS_WIDE_REGISTERS, WIDTH, Lanes, LanesType, keep_order
 from embedlens.numerics.simd.memory import (
     add_points,
+    add_run,
     aligned_empty,
     gather_points,
     gather_runs,
     load,
     load_points,
+    load_rows,
     prefetch,
     reload,
     repeat_point,
     scatter_add_points,
     spill,
+    stack_tables,
     store,
     store_points,
     transpose,
@@ -46,6 +49,7 @@ __all__ = [
     "Lanes",
     "LanesType",
     "add_points",
+    "add_run",
     "aligned_empty",
     "at_most",
     "clip",
@@ -58,6 +62,7 @@ __all__ = [
     "keep_order",
     "load",
     "load_points",
+    "load_rows",
     "lowest_bit",
     "maximum",
     "minimum",
@@ -70,6 +75,7 @@ __all__ = [
     "splat",
     "squared_distance",
     "stack",
+    "stack_tables",
     "store",
     "store_points",
     "total",

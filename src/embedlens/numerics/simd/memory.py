@@ -5,16 +5,19 @@ specialised on the number of dimensions.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import float32, types
 from numba.core import cgutils
+from numba.extending import intrinsic
 
 from embedlens.numerics.simd.lanes import FLOAT, INT, WIDTH, LanesType, primitive, shuffle
 
 _INDEX = ir.IntType(64)
+_RUN = ir.VectorType(FLOAT, 4)
 # Where to put each gathered pair so that splitting x from y moves nothing between halves of a register.
 _PAIR_SLOTS = (0, 1, 4, 5, 2, 3, 6, 7, 8, 9, 12, 13, 10, 11, 14, 15)
 
@@ -85,34 +88,68 @@ def repeat_point(builder: ir.IRBuilder, points: ir.Value, row: ir.Value, dims: i
     return shuffle(builder, point, (axis for axis in range(dims) for _ in range(WIDTH)))
 
 
-def _gather(
-    builder: ir.IRBuilder, data: ir.Value, indices: ir.Value, at: ir.Value, dims: int, stride: int
+@primitive(lambda points, indices, at, axes: _if_float32(points, LanesType(len(axes))))
+def gather_points(
+    builder: ir.IRBuilder, points: ir.Value, indices: ir.Value, at: ir.Value, dims: int
 ) -> ir.Value:
+    """points[indices.flat[at : at + WIDTH]], for 32-bit indices"""
     word, words = (ir.DoubleType(), dims // 2) if dims % 2 == 0 else (FLOAT, dims)  # two axes in one load
     gathered = ir.VectorType(word, WIDTH * words)(ir.Undefined)
     slots = _PAIR_SLOTS if dims == 2 else range(WIDTH)
     for lane, slot in enumerate(slots):
-        point = _address(builder, data, _index(builder, indices, at, lane), stride, word)
+        point = _address(builder, points, _index(builder, indices, at, lane), dims, word)
         for part in range(words):
             value = builder.load(builder.gep(point, [INT(part)]), align=4)
             gathered = builder.insert_element(gathered, value, INT(slot * words + part))
     return _by_axis(builder, builder.bitcast(gathered, ir.VectorType(FLOAT, WIDTH * dims)), slots)
 
 
-@primitive(lambda points, indices, at, axes: _if_float32(points, LanesType(len(axes))))
-def gather_points(
-    builder: ir.IRBuilder, points: ir.Value, indices: ir.Value, at: ir.Value, dims: int
-) -> ir.Value:
-    """points[indices.flat[at : at + WIDTH]], for 32-bit indices"""
-    return _gather(builder, points, indices, at, dims, dims)
-
-
-@primitive(lambda array, starts, at, axes: _if_float32(array, LanesType(len(axes))))
+@primitive(lambda array, indices, at, stride, offset: _if_float32(array, LanesType(4)))
 def gather_runs(
-    builder: ir.IRBuilder, array: ir.Value, starts: ir.Value, at: ir.Value, dims: int
+    builder: ir.IRBuilder,
+    array: ir.Value,
+    indices: ir.Value,
+    at: ir.Value,
+    stride: ir.Value,
+    offset: ir.Value,
 ) -> ir.Value:
-    """As points, the runs of array.flat that begin at starts.flat[at : at + WIDTH]"""
-    return _gather(builder, array, starts, at, dims, 1)
+    """As points, the four floats at array.flat[index × stride + offset], for indices.flat[at : at + WIDTH]"""
+    first = builder.gep(array, [offset])
+    starts = (builder.mul(_index(builder, indices, at, lane), stride) for lane in range(WIDTH))
+    runs = [builder.load(_address(builder, first, start, 1, _RUN), align=4) for start in starts]
+    # Four 4 × 4 transposes side by side, so that nothing moves between the quarters of a register.
+    a, b, c, d = (_joined(builder, runs[lane::4]) for lane in range(4))
+
+    def pick(left: ir.Value, right: ir.Value, *pattern: int) -> ir.Value:
+        picks = [quarter + lane for quarter in range(0, WIDTH, 4) for lane in pattern]
+        return builder.shuffle_vector(left, right, ir.VectorType(INT, WIDTH)(picks))
+
+    rows = []
+    for half in 0, 2:
+        ab, cd = (pick(*pair, half, WIDTH + half, half + 1, WIDTH + half + 1) for pair in ((a, b), (c, d)))
+        rows += [pick(ab, cd, 0, 1, WIDTH, WIDTH + 1), pick(ab, cd, 2, 3, WIDTH + 2, WIDTH + 3)]
+    return _joined(builder, rows)
+
+
+def _joined(builder: ir.IRBuilder, vectors: list[ir.Value]) -> ir.Value:
+    """End to end. Their number is a power of two."""
+    while len(vectors) > 1:
+        count = 2 * vectors[0].type.count
+        both = ir.VectorType(INT, count)(list(range(count)))
+        vectors = [builder.shuffle_vector(*vectors[at : at + 2], both) for at in range(0, len(vectors), 2)]
+    return vectors[0]
+
+
+@primitive(lambda array, at, like: _if_float32(array, like))
+def load_rows(builder: ir.IRBuilder, array: ir.Value, at: ir.Value, like: ir.Value) -> ir.Value:
+    """As `load`, but as many rows as `like` has."""
+    return builder.load(_address(builder, array, at, 1, like.type), align=4)
+
+
+@primitive(lambda array, at, spilled, first: _if_float32(array, types.none))
+def add_run(builder: ir.IRBuilder, array: ir.Value, at: ir.Value, spilled: ir.Value, first: ir.Value) -> None:
+    """array.flat[at : at + 4] += spilled[first : first + 4]"""
+    _add_at(builder, array, at, 1, builder.load(_address(builder, spilled, first, 1, _RUN), align=4))
 
 
 @primitive(lambda points, row, values: _if_float32(points, types.none))
@@ -177,3 +214,22 @@ def spill(builder: ir.IRBuilder, values: ir.Value) -> ir.Value:
 def reload(builder: ir.IRBuilder, spilled: ir.Value, like: ir.Value) -> ir.Value:
     """The inverse of `spill`."""
     return builder.load(builder.bitcast(spilled, like.type.as_pointer()), align=4)
+
+
+def _stack_tables(_: Any, count: Any, rows: Any) -> Any:
+    """An empty float32 array of count × rows × WIDTH on the stack. It lasts until its caller returns."""
+    kind = types.Array(float32, 3, "C")
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, sizes: list[ir.Value]) -> ir.Value:
+        memory = builder.alloca(FLOAT, builder.mul(builder.mul(*sizes), _INDEX(WIDTH)))
+        memory.align = row_bytes = 4 * WIDTH
+        strides = builder.mul(sizes[1], _INDEX(row_bytes)), _INDEX(row_bytes), _INDEX(4)
+        array = context.make_array(kind)(context, builder)
+        shape = *sizes, _INDEX(WIDTH)
+        context.populate_array(array, data=memory, shape=shape, strides=strides, itemsize=4, meminfo=None)
+        return array._getvalue()
+
+    return kind(types.int64, types.int64), emit
+
+
+stack_tables: Callable[..., np.ndarray] = intrinsic(_stack_tables)

@@ -9,9 +9,9 @@ TSNE = Recipe(
     PerplexityGraph(),
     Start("pca", init_size=1e-4),
     TsneForces(),
-    Momentum(),
+    Momentum(momentum=0.85),
     Exaggeration(early_exaggeration=12.0),
-    n_epochs=750,
+    n_epochs=450,
 )
 
 MULTISCALE = TSNE.with_settings(name="multiscale", perplexity=(30.0, 300.0))

@@ -1,0 +1,43 @@
+"""Kernels that copy and add rows of positions or forces.
+
+They take `Problem.axes`, so that they are specialised on up to three dimensions and shared by all others.
+"""
+
+import numpy as np
+
+from embedlens.engine.workers import tiled
+
+_GRAIN = 256
+
+
+@tiled(_GRAIN)
+def take_rows(
+    start: int, stop: int, source: np.ndarray, rows: np.ndarray, axes: tuple[int, ...], out: np.ndarray
+) -> None:
+    """out = source[rows]"""
+    for at in range(np.uint64(start), np.uint64(stop)):
+        for axis in range(len(axes) or source.shape[1]):
+            out[at, axis] = source[np.uint64(rows[at]), axis]
+
+
+@tiled(_GRAIN)
+def add_rows(
+    start: int,
+    stop: int,
+    source: np.ndarray,
+    rows: np.ndarray,
+    weight: float,
+    axes: tuple[int, ...],
+    out: np.ndarray,
+) -> None:
+    """out += weight × source[rows]"""
+    for at in range(np.uint64(start), np.uint64(stop)):
+        for axis in range(len(axes) or source.shape[1]):
+            out[at, axis] += np.float32(weight) * source[np.uint64(rows[at]), axis]
+
+
+@tiled(2 * _GRAIN)
+def add_scaled(start: int, stop: int, source: np.ndarray, weight: float, out: np.ndarray) -> None:
+    """out += weight × source, for flat arrays"""
+    for at in range(np.uint64(start), np.uint64(stop)):
+        out[at] += np.float32(weight) * source[at]
