@@ -37,3 +37,18 @@ def test_an_interruption_ends_the_workers():
     with pytest.raises(KeyboardInterrupt), workers(3):
         raise KeyboardInterrupt
     assert "embedlens-worker" not in [thread.name for thread in threading.enumerate()]
+
+
+@pytest.mark.parametrize("n_threads", [1, 2, 7])
+def test_a_side_job_runs_once_beside_the_main_one(n_threads):
+    ones, (main, side) = np.ones(20_000, np.float32), np.zeros((2, 20_000), np.float32)
+
+    def add_twice(counts):
+        for _ in range(2):
+            share(add_scaled, 0, len(ones), ones, 1.0, counts)
+
+    with workers(n_threads) as team:
+        for _ in range(100):
+            team.meanwhile(lambda: add_twice(side), lambda: add_twice(main))
+        team.meanwhile(lambda: add_twice(side), lambda: None)
+    assert (set(main), set(side)) == ({200}, {202})

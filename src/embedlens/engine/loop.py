@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from embedlens.engine.problem import Problem, Term
-from embedlens.engine.workers import workers
+from embedlens.engine.problem import Force, Problem, Term
+from embedlens.engine.workers import Team, workers
 from embedlens.numerics.progress import Progress, silent
 from embedlens.numerics.threads import thread_count
 
@@ -39,21 +39,40 @@ def optimize(
     if problem.frozen is not None:
         positions = np.concatenate([positions, problem.frozen], dtype=np.float32)
     following = positions.copy()
-    with workers(max(1, min(thread_count(), problem.n // _CELLS_A_THREAD))):
+    with workers(max(1, min(thread_count(), problem.n // _CELLS_A_THREAD))) as team:
         for epoch in range(problem.n_epochs):
-            stiffness = 0.0
-            for schedule, force in bound:
-                if weight := float(schedule(epoch)):
-                    force.prepare(positions, epoch)
-                    force.add(0, len(forces), positions, weight, forces)
-                    stiffness += weight * force.stiffness
-            step = Step(epoch, problem.n_epochs, stiffness)
+            active = [(weight, force) for schedule, force in bound if (weight := float(schedule(epoch)))]
+            _sum_forces(active, positions, epoch, forces, team)
+            step = Step(epoch, problem.n_epochs, sum([weight * force.stiffness for weight, force in active]))
             optimizer.move(0, problem.n, positions, forces, state, step, following)
             positions, following = following, positions
             if problem.frozen is None and epoch % _CENTRE_EVERY == 0:
                 _recentre(positions[: problem.n])
             progress("layout", epoch + 1, problem.n_epochs)
     return positions[: problem.n]
+
+
+def _sum_forces(
+    active: list[tuple[float, Force]], positions: np.ndarray, epoch: int, forces: np.ndarray, team: Team
+) -> None:
+    aside = [(weight, force) for weight, force in active if force.prepares_aside]
+
+    def prepare_aside() -> None:
+        for _, force in aside:
+            force.prepare(positions, epoch)
+
+    def add_the_others() -> None:
+        for weight, force in active:
+            if not force.prepares_aside:
+                force.prepare(positions, epoch)
+                force.add(0, len(forces), positions, weight, forces)
+
+    if aside:
+        team.meanwhile(prepare_aside, add_the_others)
+    else:
+        add_the_others()
+    for weight, force in aside:
+        force.add(0, len(forces), positions, weight, forces)
 
 
 def _recentre(positions: np.ndarray) -> None:

@@ -96,6 +96,7 @@ class Force:
     """A term at work on one problem."""
 
     stiffness = 0.0  # the pull on an average cell for each unit of distance, from which step sizes are set
+    prepares_aside = False  # if so, `prepare` runs on some of the threads while the others sum other terms
 
     def prepare(self, positions: np.ndarray, epoch: int) -> None:
         """Work on the whole layout, before any cell's force is added."""

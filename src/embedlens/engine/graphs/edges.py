@@ -4,7 +4,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from embedlens.errors import InputError, check_number
-from embedlens.numerics.jit import kernel
+from embedlens.numerics.jit import inline, kernel
+from embedlens.numerics.simd import WIDTH, equal_bits, lowest_bit
 from embedlens.numerics.threads import map_tiles, thread_count
 
 _MOST_TILES, _LEAST_TILE = 8, 2048  # each tile needs a count for every cell
@@ -57,13 +58,28 @@ def _find_back_edges(
     received: np.ndarray,
 ) -> None:
     """The weight of each edge's opposite, or −1 if it has none; each tile counts those for their tails."""
+    k, counts = tails.shape[1], received[start // tile]
     for head in range(start, stop):
-        for column in range(tails.shape[1]):
-            tail, found = np.uint64(tails[head, column]), np.int32(0)
-            for other in range(tails.shape[1] if merge else 0):
-                found += np.int32(other + 1) if tails[tail, other] == head else np.int32(0)
-            back[head, column] = weights[tail, min(found, tails.shape[1]) - 1] if found else -1
-            received[start // tile, tail] += found == 0
+        for column in range(k):
+            tail = np.int64(tails[head, column])
+            found = _column_of(tails, tail, head) if merge else k
+            weight = weights[np.uint64(tail), np.uint64(min(found, k - 1))]
+            back[head, column] = weight if found < k else -1
+            counts[np.uint64(tail)] += found >= k
+
+
+@inline
+def _column_of(table: np.ndarray, row: int, value: int) -> int:
+    """Where a row first holds the value; beyond its end if it does not."""
+    found = k = table.shape[1]
+    if (row + 1) * k + WIDTH > table.size:  # a whole vector would reach beyond the table
+        for column in range(k):
+            found = min(found, column if table[row, column] == value else k)
+        return found
+    for first in range(0, k, WIDTH):
+        bits = equal_bits(table, row * k + first, value)
+        found = min(found, first + lowest_bit(bits | 1 << WIDTH) + (0 if bits else k))
+    return found
 
 
 @kernel

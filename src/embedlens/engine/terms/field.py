@@ -39,6 +39,7 @@ class _FieldForce(Force):
         self.pushes = problem.pad(np.zeros_like(problem.start))
         self.potentials = np.ones(padded(self.n), np.float32)
         self.solver = _choose_solver(problem)
+        self.prepares_aside = isinstance(self.solver, Mesh)
         if self.frozen is not None:
             self.solver.build(self.frozen)
 

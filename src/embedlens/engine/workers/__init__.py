@@ -6,6 +6,6 @@ decorate a kernel with `@tiled` and call it through `share`.
 """
 
 from embedlens.engine.workers.board import tiled
-from embedlens.engine.workers.team import share, workers
+from embedlens.engine.workers.team import Team, share, workers
 
-__all__ = ["share", "tiled", "workers"]
+__all__ = ["Team", "share", "tiled", "workers"]

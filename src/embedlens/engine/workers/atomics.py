@@ -10,10 +10,13 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from embedlens.errors import InputError
 from embedlens.numerics.simd.lanes import INT, primitive
 
+ARGUMENT_WORDS = 512  # the room that a stored call needs
+
 _WORD = ir.IntType(64)
-_TILE_FUNCTION = ir.FunctionType(ir.VoidType(), [_WORD] * 3)  # start, stop, and the arguments' address
+_TILE_FUNCTION = ir.FunctionType(ir.VoidType(), [_WORD, _WORD, _WORD.as_pointer()])  # start, stop, arguments
 
 
 @primitive(lambda array, at: types.int64)
@@ -60,36 +63,40 @@ def _call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Valu
     builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
-@primitive(lambda function, start, stop, arguments: types.none)
+@primitive(lambda function, start, stop, array, at: types.none)
 def call_tile(
-    builder: ir.IRBuilder, function: ir.Value, start: ir.Value, stop: ir.Value, arguments: ir.Value
+    builder: ir.IRBuilder, function: ir.Value, start: ir.Value, stop: ir.Value, array: ir.Value, at: ir.Value
 ) -> None:
-    """Call what `addresses_of` returned."""
-    builder.call(builder.inttoptr(function, _TILE_FUNCTION.as_pointer()), [start, stop, arguments])
+    """Run a tile of the call that `store_call` left at array[at:]."""
+    builder.call(
+        builder.inttoptr(function, _TILE_FUNCTION.as_pointer()), [start, stop, builder.gep(array, [at])]
+    )
 
 
-def _addresses_of(typing: Any, body: Any, arguments: Any) -> Any:
-    """The addresses of a function that calls `body(start, stop, *arguments)`, and of the arguments.
+def _store_call(typing: Any, body: Any, arguments: Any, array: Any, at: Any) -> Any:
+    """Copy the arguments to array[at:], and return the address of a function that calls `body` with them.
 
-    The arguments lie on the calling kernel's stack, so they last until it returns.
+    Of an array argument only the address and shape are copied.
     """
     call = typing.resolve_function_type(body, (types.int64, types.int64, *arguments), {})
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value]) -> ir.Value:
-        compiled = body.dispatcher.overloads[call.args]
+        compiled, packed = body.dispatcher.overloads[call.args], values[1].type.as_pointer()
+        if context.get_abi_sizeof(values[1].type) > 8 * ARGUMENT_WORDS:
+            raise InputError("A force law has too many fields. A few hundred numbers fit.")
         context.add_linking_libs([compiled.library])
-        packed = cgutils.alloca_once_value(builder, values[1])
+        target = builder.gep(context.make_array(array)(context, builder, values[2]).data, [values[3]])
+        builder.store(values[1], builder.bitcast(target, packed))
         function = ir.Function(builder.module, _TILE_FUNCTION, builder.module.get_unique_name("run_tile"))
         function.linkage = "internal"
         inside = ir.IRBuilder(function.append_basic_block())
-        start, stop, address = function.args
-        unpacked = cgutils.unpack_tuple(inside, inside.load(inside.inttoptr(address, packed.type)))
+        start, stop, source = function.args
+        unpacked = cgutils.unpack_tuple(inside, inside.load(inside.bitcast(source, packed)))
         context.call_internal_no_propagate(inside, compiled.fndesc, call, [start, stop, *unpacked])
         inside.ret_void()
-        addresses = [builder.ptrtoint(pointer, _WORD) for pointer in (function, packed)]
-        return context.make_tuple(builder, signature.return_type, addresses)
+        return builder.ptrtoint(function, _WORD)
 
-    return types.UniTuple(types.int64, 2)(body, arguments), emit
+    return types.int64(body, arguments, array, types.int64), emit
 
 
-addresses_of: Callable[..., tuple[int, int]] = intrinsic(_addresses_of)
+store_call: Callable[..., int] = intrinsic(_store_call)

@@ -14,7 +14,7 @@ from numba import float32, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from embedlens.numerics.simd.lanes import FLOAT, INT, WIDTH, LanesType, primitive, shuffle
+from embedlens.numerics.simd.lanes import FLOAT, INT, WIDTH, LanesType, primitive, shuffle, widen
 
 _INDEX = ir.IntType(64)
 _RUN = ir.VectorType(FLOAT, 4)
@@ -233,3 +233,11 @@ def _stack_tables(_: Any, count: Any, rows: Any) -> Any:
 
 
 stack_tables: Callable[..., np.ndarray] = intrinsic(_stack_tables)
+
+
+@primitive(lambda array, at, value: types.int64 if array.dtype == types.int32 else None)
+def equal_bits(builder: ir.IRBuilder, array: ir.Value, at: ir.Value, value: ir.Value) -> ir.Value:
+    """A bit for each of the int32 values array.flat[at : at + WIDTH], set where it equals `value`."""
+    values = builder.load(_address(builder, array, at, 1, ir.VectorType(INT, WIDTH)), align=4)
+    equal = builder.icmp_signed("==", values, widen(builder, builder.trunc(value, INT), WIDTH))
+    return builder.zext(builder.bitcast(equal, ir.IntType(WIDTH)), _INDEX)
