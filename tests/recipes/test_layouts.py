@@ -9,7 +9,8 @@ from sklearn.neighbors import KNeighborsClassifier
 import embedlens as el
 from embedlens.recipes import METHODS, SharedInput, recipe
 
-NONLINEAR = [name for name in METHODS if name != "pca"]
+FORCE_LAYOUTS = [name for name, method in METHODS.items() if isinstance(method, el.Recipe)]
+NONLINEAR = [name for name in FORCE_LAYOUTS if name != "forceatlas2"]  # which keeps paths, not neighbourhoods
 MAIN = ["tsne", "umap", "pacmap"]
 
 
@@ -64,12 +65,12 @@ def test_no_method_changes_another():
 @pytest.mark.parametrize("method", METHODS)
 def test_every_small_size_is_clamped_and_recorded(method):
     X = blobs(40, 3)[0]
-    chosen = recipe(method) if method == "pca" else recipe(method, n_epochs=30)
+    chosen = recipe(method, n_epochs=30) if method in FORCE_LAYOUTS else recipe(method)
     for n in range(2, 41):
         result = SharedInput(X[:n]).lay_out(chosen, 0)
         assert result.coordinates.shape == (n, 2)
         assert np.isfinite(result.coordinates).all()
-        assert method == "pca" or result.recipe.graph.n_others <= max(n - 1, 3)
+        assert method not in FORCE_LAYOUTS or result.recipe.graph.n_others <= max(n - 1, 3)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -149,7 +150,7 @@ def test_a_graph_alone_is_enough(method, spread):
     X, labels = blobs(600, count=4)
     X += (spread * 2.5 - 1) * (X - np.array([X[labels == label].mean(axis=0) for label in range(4)])[labels])
     result = SharedInput(cdist(X, X), "precomputed").lay_out(recipe(method), 0)
-    assert result.settings["init"] == "spectral"
+    assert result.settings["init"] == ("metacells" if method == "balanced" else "spectral")
     assert label_accuracy(result.coordinates, labels) > 0.97
 
 

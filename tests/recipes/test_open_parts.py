@@ -99,7 +99,7 @@ def test_a_registered_start_is_chosen_by_name():
     register_start("columns", needs_features=True)(
         lambda features, affinities, count, seed: features[:, :count]
     )
-    own = UMAP.with_settings(init="columns", init_jitter=0, n_epochs=0)
+    own = UMAP.with_settings(init="columns", init_jitter=0, init_evening=0, init_smoothing=0, n_epochs=0)
     assert np.corrcoef(el.embed(X, own)[:, 1], X[:, 1])[0, 1] > 0.9999
     assert own.key() is None
 

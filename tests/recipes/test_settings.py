@@ -51,7 +51,7 @@ def test_umap_becomes_pacmap_one_part_at_a_time():
         ("umap", "dens_frac=0.9", "dens_lambda is 0"),
         ("umap", "mid_near_weight=9", "mid_near_ratio is 0"),
         ("pacmap", "mid_near_ratio=0 mid_near_from=start", "mid_near_ratio is 0"),
-        ("umap", "phase_epochs=10,10", "no effect"),
+        ("umap", "phase_epochs=10,10", "does not use"),
         ("umap", "forces=pacmap phase_epochs=10,10", "has phases"),
         ("pacmap", "phase_epochs=300,300", "600 of 450 epochs"),
         ("pacmap", "far_pairs=sampled far_ratio=3", "far_pairs is sampled"),

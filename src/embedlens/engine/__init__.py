@@ -37,5 +37,3 @@ __all__ = [
     "register_start",
     "terms",
 ]
-
-Attachments = Affinities  # until its users have moved

@@ -56,16 +56,17 @@ class Problem:
 
     @property
     def axes(self) -> tuple[int, ...]:
-        """Kernels take this tuple to be specialised on the number of dimensions.
+        """Kernels take this tuple to be specialised on the number of dimensions."""
+        return tuple(range(self.start.shape[1]))
 
-        It is empty above three, where one kernel serves any number (`terms.many_axes`).
-        """
-        dims = self.start.shape[1]
-        return tuple(range(dims)) if dims <= 3 else ()
+    @property
+    def few_axes(self) -> tuple[int, ...]:
+        """`axes`, but empty above three, for terms that then use one kernel for any number (`many_axes`)."""
+        return self.axes if len(self.axes) <= 3 else ()
 
     def empty_points(self, count: int) -> np.ndarray:
-        """Room for positions, in the memory order that the kernels for `axes` read."""
-        return np.empty((count, self.start.shape[1]), np.float32, order="C" if self.axes else "F")
+        """Room for positions, in the memory order that the kernels for `few_axes` read."""
+        return np.empty((count, self.start.shape[1]), np.float32, order="C" if self.few_axes else "F")
 
     @property
     def per_heaviest_edge(self) -> float:

@@ -1,6 +1,6 @@
 """Kernels that copy and add rows of positions or forces.
 
-They take `Problem.axes`, so that they are specialised on up to three dimensions and shared by all others.
+They take `Problem.few_axes`, so they are specialised on up to three dimensions and shared by all others.
 """
 
 import numpy as np

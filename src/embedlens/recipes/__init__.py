@@ -1,13 +1,12 @@
 """Methods as recipes over the engine, and the stages that lay an input out with them."""
 
-from embedlens.recipes.bridge import SharedInput, place
 from embedlens.recipes.catalog import DEFAULT_METHODS, METHODS, changed_settings, parse_settings, recipe
 from embedlens.recipes.definition import Recipe
 from embedlens.recipes.forces import Forces, PacmapForces, TrimapForces, TsneForces, UmapForces
 from embedlens.recipes.method import Method
 from embedlens.recipes.placing import PLACING_K, place_by_neighbors
 from embedlens.recipes.points import Points
-from embedlens.recipes.shared import SHARED_K, embed
+from embedlens.recipes.shared import SHARED_K, SharedInput, embed
 from embedlens.recipes.stages import Embedding, all_rows, find_neighbors, lay_out
 
 __all__ = [
@@ -31,7 +30,6 @@ __all__ = [
     "find_neighbors",
     "lay_out",
     "parse_settings",
-    "place",
     "place_by_neighbors",
     "recipe",
 ]

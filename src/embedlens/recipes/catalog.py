@@ -7,13 +7,27 @@ from embedlens.engine.parts import REGISTRY
 from embedlens.errors import InputError, check_choice
 from embedlens.recipes.method import Method
 from embedlens.recipes.methods.balanced import BALANCED
+from embedlens.recipes.methods.forceatlas2 import FORCEATLAS2
 from embedlens.recipes.methods.pacmap import LOCALMAP, PACMAP
 from embedlens.recipes.methods.pca import PCA_METHOD
+from embedlens.recipes.methods.phate import PHATE
 from embedlens.recipes.methods.trimap import TRIMAP
 from embedlens.recipes.methods.tsne import MULTISCALE, TSNE
 from embedlens.recipes.methods.umap import DENSMAP, UMAP
 
-_BUILT_IN = (PCA_METHOD, TSNE, UMAP, PACMAP, BALANCED, LOCALMAP, DENSMAP, TRIMAP, MULTISCALE)
+_BUILT_IN = (
+    PCA_METHOD,
+    TSNE,
+    UMAP,
+    PACMAP,
+    BALANCED,
+    LOCALMAP,
+    DENSMAP,
+    TRIMAP,
+    MULTISCALE,
+    PHATE,
+    FORCEATLAS2,
+)
 
 METHODS: dict[str, Method] = {method.name: method for method in _BUILT_IN}
 DEFAULT_METHODS = ("pca", "tsne", "umap", "pacmap", "balanced")

@@ -85,9 +85,6 @@ class Recipe(Method):
             self, graph=graph, n_epochs=n_epochs, exaggeration=self.exaggeration.for_epochs(n_epochs)
         )
 
-    def after_cut(self) -> Self:  # until its users have moved
-        return replace(self, max_columns=None, start=self.start.after_cut())
-
     def fit(
         self, points: Points, neighbors: Neighbors | None, seed: int, progress: Progress
     ) -> tuple[np.ndarray, Self]:
@@ -114,6 +111,9 @@ class Recipe(Method):
         added = [regularizer.term(problem, settings) for regularizer in self.regularizers]
         return [*self.forces.terms(problem), *added, *self.extra_terms]
 
+    def placing_terms(self) -> list[Term]:
+        return self.forces.placing_terms()
+
     def with_settings(self, **settings: Any) -> Self:
         """A copy with other parts or values. A setting that would have no effect is refused.
 
@@ -129,7 +129,7 @@ class Recipe(Method):
             if key not in unused:
                 check_choice("setting", key, [*after, *REGISTRY["regularizer"]])
             elif key not in before or value != before[key]:  # restating a value asks for nothing
-                raise InputError(f"{key}={value} would have no effect on {changed.name}: {unused[key]}.")
+                raise InputError(f"The recipe {changed.name!r} does not use {key}={value}: {unused[key]}.")
         return changed
 
     def to_dict(self) -> dict[str, Any]:

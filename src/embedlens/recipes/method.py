@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from embedlens.engine.parts import REGISTRY, is_built_in, registered_name
+from embedlens.engine.problem import Term
 from embedlens.errors import InputError, check_choice, check_number
 from embedlens.neighbors import Neighbors
 from embedlens.numerics.progress import Progress
@@ -63,6 +64,10 @@ class Method:
         n = len(neighbors)
         used = self.for_size(n)
         return used.run(points.space_for(n), neighbors.trim(used.neighbors_needed(n)), seed, progress), used
+
+    def placing_terms(self) -> list[Term]:
+        """What moves a new cell over the finished layout. With none, it goes to its neighbours' mean."""
+        return []
 
     def with_settings(self, **settings: Any) -> Self:
         """A copy with other values."""

@@ -19,13 +19,15 @@ _OPTIMIZER = Adam(learning_rate=0.25)
 
 def place_by_neighbors(embedding: Embedding, near: Neighbors) -> np.ndarray:
     """Place new cells from their nearest cells of the layout. One at distance 0 takes that cell's place."""
-    assert embedding.recipe.forces is not None
     near, frozen = near.trim(min(PLACING_K, near.k)), embedding.coordinates
     with use_threads():
         weights = perplexity_weights(near.distances, min(_PERPLEXITY, near.k))
-        first_frozen = padded(len(near))
-        edges = directed(near.indices + first_frozen, weights, first_frozen + len(frozen))
-        start = np.median(frozen[near.indices], axis=1)
-        problem = Problem(Affinities(edges, near), start, _EPOCHS, embedding.seed, frozen=frozen)
-        placed = optimize(problem, embedding.recipe.forces.placing_terms(), _OPTIMIZER)
+        if terms := embedding.recipe.placing_terms():
+            first_frozen = padded(len(near))
+            edges = directed(near.indices + first_frozen, weights, first_frozen + len(frozen))
+            start = np.median(frozen[near.indices], axis=1)
+            problem = Problem(Affinities(edges, near), start, _EPOCHS, embedding.seed, frozen=frozen)
+            placed = optimize(problem, terms, _OPTIMIZER)
+        else:
+            placed = np.einsum("ik,ikd->id", weights, frozen[near.indices])
     return np.where(near.distances[:, :1] == 0, frozen[near.indices[:, 0]], placed)

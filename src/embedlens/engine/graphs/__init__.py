@@ -17,7 +17,3 @@ __all__ = [
     "supervise",
     "symmetrize",
 ]
-
-# Until their users have moved.
-candidates_needed = Graph.neighbors_needed
-choose_neighbors = Graph.choose

@@ -69,8 +69,7 @@ def input_radii(affinities: Affinities) -> np.ndarray:
 class _DensityForce(Force):
     def __init__(self, term: Density, problem: Problem) -> None:
         self.problem, self.radii = problem, input_radii(problem.affinities)
-        axes = tuple(range(problem.start.shape[1]))
-        self.shared = problem.affinities.blocks, float(term.a), float(term.b), axes
+        self.shared = problem.affinities.blocks, float(term.a), float(term.b), problem.axes
 
     def prepare(self, positions: np.ndarray, epoch: int) -> None:
         n = self.problem.n

@@ -82,7 +82,7 @@ class MidNearPairs:
         points = problem.start if self.from_start or problem.features is None else problem.features()
         partners = np.empty((problem.n, self.count), np.int32)
         map_tiles(_draw_mid_near, problem.n, 4096, points, problem.key("mid-near"), partners)
-        return PairForce(both_ends(partners), self.law, problem.axes)
+        return PairForce(both_ends(partners), self.law, problem.few_axes)
 
 
 @kernel

@@ -36,7 +36,7 @@ class Negatives:
 
 class _NegativeForce(Force):
     def __init__(self, term: Negatives, problem: Problem) -> None:
-        self.term, self.axes, self.frozen = term, problem.axes, problem.frozen
+        self.term, self.axes, self.frozen = term, problem.few_axes, problem.frozen
         self.degrees = problem.pad(problem.affinities.weighted_degree * (term.strength / term.draws))
         n_sources = problem.n if self.frozen is None else len(self.frozen)
         self.n_sources, self.pool = n_sources, problem.empty_points(min(n_sources, _POOL) + WIDTH)

@@ -37,7 +37,7 @@ class Attraction:
     limit: float | None = None  # on each coordinate of one pair's force
 
     def bind(self, problem: Problem) -> Force:
-        force = PairForce(problem.affinities.blocks, self.law, problem.axes, self.limit)
+        force = PairForce(problem.affinities.blocks, self.law, problem.few_axes, self.limit)
         force.stiffness = float(
             problem.affinities.weighted_degree.mean(dtype=np.float64) * abs(self.law.force(1.0)) * 2
         )

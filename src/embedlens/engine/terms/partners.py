@@ -41,7 +41,7 @@ class _FarForce(PairForce):
     def __init__(self, term: FarPairs, problem: Problem) -> None:
         self.term, self.problem = term, problem
         self.partners = draw_non_neighbors(problem, term.count, "far")
-        super().__init__(both_ends(self.partners), term.law, problem.axes)
+        super().__init__(both_ends(self.partners), term.law, problem.few_axes)
 
     def prepare(self, positions: np.ndarray, epoch: int) -> None:
         if epoch in self.term.redraw:

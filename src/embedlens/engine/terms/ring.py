@@ -16,7 +16,7 @@ class RingForce(Force):
     """Each cell is paired with the `count` cells on either side, so every pair acts on both its ends."""
 
     def __init__(self, law: Law, count: int, problem: Problem) -> None:
-        self.law, self.count, self.n, self.axes = law, count, problem.n, problem.axes
+        self.law, self.count, self.n, self.axes = law, count, problem.n, problem.few_axes
         shuffled = generator("ring", problem.seed).permutation(problem.n).astype(np.int32)
         self.ring = shuffled.take(np.arange(-count, problem.n + count + WIDTH), mode="wrap")
         self.points = problem.empty_points(len(self.ring))  # positions, in the ring's order

@@ -69,7 +69,7 @@ class TripletForce(Force):
     ) -> None:
         n, count = inliers.shape
         cells = [np.repeat(np.arange(n, dtype=np.int32), count), inliers.ravel(), outliers.ravel()]
-        self.axes, self.roles = tuple(range(problem.start.shape[1])), []
+        self.axes, self.roles = problem.axes, []
         for role, heads in enumerate(cells):
             by_head = csr_array((weights.ravel(), heads, np.arange(len(heads) + 1)), (len(heads), n)).tocsc()
             first, second = (

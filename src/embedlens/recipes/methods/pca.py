@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from embedlens.engine import Start, register
+from embedlens.engine import register
 from embedlens.neighbors import Neighbors
 from embedlens.numerics.pca import pca
 from embedlens.numerics.progress import Progress
@@ -22,8 +22,6 @@ class PcaMethod(Method):
 
     is_random = False
     is_linear = True
-    forces = optimizer = None  # until their users have moved
-    extra_terms, start = (), Start()
 
     @property
     def needs_features(self) -> bool:
