@@ -54,7 +54,9 @@ def test_each_appears_in_the_results_and_the_report(blobs, tmp_path):
 
     assert edge_length("stiff") < 0.8 * edge_length("umap")
     scored = result.scores.query("measure == 'aspect'").set_index("layout")["value"]
-    assert scored.to_dict() == pytest.approx({name: aspect(Y) for name, Y in result.layouts.items()}, rel=1e-5)
+    assert scored.to_dict() == pytest.approx(
+        {name: aspect(Y) for name, Y in result.layouts.items()}, rel=1e-5
+    )
     assert result.findings.query("kind == 'flat'")["layout"].tolist() == ["strip"]
     page = (result.save(tmp_path / "out") / "report.html").read_text()
     assert "strip is a thin strip." in page

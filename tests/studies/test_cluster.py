@@ -47,7 +47,9 @@ def test_a_study_whose_worker_is_killed_gives_the_same_results(cluster, tmp_path
     for name, layouts in expected.layouts.items():
         for step, layout in layouts.items():
             assert np.array_equal(study.layouts[name][step].coordinates, layout.coordinates)
-    assert len(list(tmp_path.iterdir())) == 2 * (3 + 5 * 3 + 2)  # searches, layouts and scores, the unvaried too
+    assert len(list(tmp_path.iterdir())) == 2 * (
+        3 + 5 * 3 + 2
+    )  # searches, layouts and scores, the unvaried too
 
 
 def test_a_scheduler_that_does_not_answer_gets_one_error(monkeypatch):
