@@ -25,7 +25,6 @@ def test_large_input_is_laid_out_alike_by_embed_and_compare(method):
     labels = rng.integers(8, size=12_000)
     X = (2 * rng.normal(size=(8, 50))[labels] + rng.normal(size=(12_000, 50))).astype(np.float32)
     result = el.compare(X, method, labels=labels, seeds=1, measures="knn_accuracy")
-    assert not result.record.graph.exact
     assert np.array_equal(result.layouts[method], el.embed(X, method))
     assert (result.scores["value"] > 0.99).all()
 

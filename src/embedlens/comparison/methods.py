@@ -16,7 +16,7 @@ def methods_to_run(
     if graph is not None:
         return _possible_on_graph(graph, methods, are_defaults=are_defaults)
     if are_defaults and evidence is not None and is_continuum(evidence):
-        added = {name: METHODS[name] for name in TRAJECTORY_METHODS if name in METHODS}
+        added = {name: METHODS[name] for name in TRAJECTORY_METHODS}
         return methods | added, ["The cells form a continuum, so PHATE and ForceAtlas2 join the comparison."]
     return methods, []
 

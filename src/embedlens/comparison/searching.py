@@ -7,6 +7,7 @@ import numpy as np
 from embedlens.comparison.inputs import Input
 from embedlens.comparison.laying_out import LayoutInput
 from embedlens.comparison.runner import Runner
+from embedlens.measures.scores import SCORE_ALL_UP_TO
 from embedlens.neighbors import SHARED_K, Neighbors, search
 from embedlens.numerics.progress import Progress
 from embedlens.numerics.space import Space
@@ -62,4 +63,5 @@ def shared_graph(prepared: Input, runner: Runner) -> SharedGraph:
 
 
 def _search_for_scores(space: Space, progress: Progress) -> Neighbors:
-    return search(space, SCORING_K, progress=progress)
+    """Where every cell is scored, scoring would need its exact neighbours anyway."""
+    return search(space, SCORING_K, exact=True if len(space) <= SCORE_ALL_UP_TO else None, progress=progress)
