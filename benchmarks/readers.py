@@ -7,16 +7,20 @@ Both sides load the whole matrix.
 """
 
 import gzip
+import shutil
 import sys
 import tempfile
 import warnings
+from functools import partial
 from pathlib import Path
 
 import anndata
 import flowio
 import h5py
+import mudata
 import numpy as np
 import pandas as pd
+import rdata
 import scanpy as sc
 import scipy.io
 
@@ -67,6 +71,95 @@ def write_fcs(path, events):
         flowio.create_fcs(stream, events.to_numpy().ravel().tolist(), list(events))
 
 
+def write_samples(write, cells, n=3):
+    """A writer of `n` samples into one folder, which `measure` passes as a list."""
+
+    def write_all(folder):
+        folder.mkdir()
+        for number in range(n):
+            write(folder / f"s{number}{folder.suffix}", cells[number::n].copy())
+
+    return write_all
+
+
+def concatenated(read):
+    def read_all(folder):
+        parts = {path.stem: read(path) for path in sorted(folder.iterdir())}
+        return anndata.concat(parts, label="sample", index_unique="-")
+
+    return read_all
+
+
+def write_h5mu(path, cells):
+    mudata.MuData({"rna": cells.copy(), "prot": cells[:, :100].copy()}).write(path)
+
+
+def write_long(path, cells):
+    entries = cells.X.tocoo()
+    table = {
+        "gene": cells.var_names[entries.col],
+        "cell": cells.obs_names[entries.row],
+        "count": entries.data,
+    }
+    pd.DataFrame(table).astype({"count": int}).to_csv(path, sep="\t", index=False)
+
+
+def study_cases(cells):
+    """Several inputs and other programs' objects. scanpy reads no .rds file, so its users turn to rdata."""
+    seurat = shared_folder() / "files/seurat"
+    return [
+        (
+            "3 h5ad files",
+            "several.h5ad",
+            write_samples(lambda path, part: part.write_h5ad(path), cells),
+            "scanpy",
+            concatenated(sc.read_h5ad),
+        ),
+        (
+            "3 Cell Ranger HDF5 files",
+            "several.h5",
+            write_samples(write_hdf5, cells),
+            "scanpy",
+            concatenated(sc.read_10x_h5),
+        ),
+        (
+            "3 Cell Ranger folders",
+            "several",
+            write_samples(write_folder, cells),
+            "scanpy",
+            concatenated(sc.read_10x_mtx),
+        ),
+        (
+            "h5mu",
+            "a.h5mu",
+            lambda path: write_h5mu(path, cells),
+            "mudata",
+            lambda path: mudata.read_h5ad(path, "rna"),
+        ),
+        (
+            "long table, 300 cells",
+            "long.tsv",
+            lambda path: write_long(path, cells[:300]),
+            "anndata",
+            anndata.io.read_umi_tools,
+        ),
+        (
+            "Seurat v3, 600 cells",
+            "v3.rds",
+            partial(shutil.copyfile, seurat / "seurat_v3.rds"),
+            "rdata",
+            rdata.read_rds,
+        ),
+        (
+            "Seurat v5, 600 cells",
+            "v5.rds",
+            partial(shutil.copyfile, seurat / "seurat_v5.rds"),
+            "rdata",
+            rdata.read_rds,
+        ),
+    ]
+
+
 def cases():
     """(name, file name, writer, peer's name, peer)."""
     cells = sc.read_h5ad(shared_folder() / "data/pbmc3k.h5ad")
@@ -106,13 +199,15 @@ def cases():
             "FlowIO",
             lambda path: flowio.FlowData(path).as_array(),
         ),
+        *study_cases(cells),
     ]
 
 
 def measure(name, path, peer_name, peer):
     cells_in = "rows" if path.suffix == ".mtx" else None
+    source = sorted(path.iterdir()) if path.stem == "several" else path
     times = race(
-        {"ours": lambda: io.in_memory(io.read(path, cells_in=cells_in).X), "peer": lambda: peer(path)}
+        {"ours": lambda: io.in_memory(io.read(source, cells_in=cells_in).X), "peer": lambda: peer(path)}
     )
     ours, theirs = times["ours"].seconds, times["peer"].seconds
     return {"format": name, "embedlens s": ours, "peer": peer_name, "peer s": theirs, "ratio": theirs / ours}

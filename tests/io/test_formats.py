@@ -15,7 +15,7 @@ import scipy.sparse
 import zarr
 
 from embedlens import InputError, datasets, io
-from embedlens.io.matrices import dense
+from embedlens.io.matrices import StoredMatrix, dense
 
 
 @pytest.fixture(scope="module")
@@ -286,3 +286,87 @@ def test_inconsistent_sparse_indices(tmp_path, part, place, value):
 def test_paths_that_hold_no_data(tmp_path, name):
     with pytest.raises(InputError, match=r"no file or folder|holds no \.mtx"):
         io.read(tmp_path / name)
+
+
+def test_loom_text_and_compound_attributes(tmp_path):
+    xy = np.random.default_rng(0).random((3, 2))
+    with h5py.File(tmp_path / "a.loom", "w") as file:
+        file["matrix"], file["row_attrs/Gene"] = np.ones((2, 3)), np.array(["a&amp;b", "c"], "S")
+        file["col_attrs/type"] = np.array(["na&#239;ve", "&#947;&#948; T", "B"], "S")
+        file["col_attrs/Embedding"] = np.rec.fromarrays(xy.T, names="_X,_Y")
+        file["col_attrs/Clusterings"] = np.rec.fromarrays([[0, 1, 0], [2, 2, 1]], names="0,1")
+        for name, values in zip("XY", xy.T, strict=True):
+            file[f"col_attrs/Embeddings_{name}"] = np.rec.fromarrays([values, -values], names="1,2")
+    dataset = io.read(tmp_path / "a.loom")
+    assert (dataset.var.index[0], list(dataset.obs["type"])) == ("a&b", ["naïve", "γδ T", "B"])
+    assert list(io.annotate(dataset).table["Clusterings 1"]) == ["2", "2", "1"]
+    assert io.stored_layouts(dataset) == ["Embedding", "Embeddings 1", "Embeddings 2"]
+    np.testing.assert_array_equal(dataset.obsm["Embeddings 2"], -xy)
+
+
+@pytest.mark.parametrize(("key", "turned"), [("feature_names", False), ("genes", True), ("panel", False)])
+def test_an_npz_names_its_features(tmp_path, key, turned):
+    X = np.arange(12.0).reshape(4, 3)
+    np.savez(tmp_path / "a.npz", X=X.T if turned else X, labels=list("aabb"), **{key: list("pqr")})
+    dataset = io.read(tmp_path / "a.npz")
+    assert (list(dataset.var.index), list(dataset.obs)) == (list("pqr"), ["labels"])
+    np.testing.assert_array_equal(dataset.X, X)
+
+
+def test_only_whole_layouts_are_stored_layouts():
+    adata, rng = small(), np.random.default_rng(0)
+    for key in (
+        "mine",
+        "harmony_umap",
+        "velocity_umap",
+        "T_fwd_umap",
+        "spatial",
+        "_scvi_extra_continuous_covs",
+    ):
+        adata.obsm[key] = rng.normal(size=(30, 2))
+    adata.obsm["qc"] = pd.DataFrame(rng.random((30, 2)), adata.obs_names, ["depth", "mito"])
+    adata.obsm["hashing"], adata.obsm["fates"] = rng.poisson(9, (30, 2)), rng.dirichlet([1, 1], 30)
+    adata.obsm["X_sub"] = np.where(np.arange(30)[:, None] < 4, np.nan, rng.random((30, 2)))
+    dataset = io.read(adata)
+    assert io.stored_layouts(dataset) == ["X_umap", "mine", "harmony_umap"]
+    (note,) = io.notes_on_stored_layouts(dataset)
+    assert "'X_sub', which has no place for 4 of the 30 cells" in note
+
+
+@pytest.mark.parametrize(
+    "key", ["/", "X", "obs", "obs/type", "obsm", "layers", "raw", "uns", "uns/neighbors"]
+)
+def test_an_encoding_that_anndata_does_not_know_is_refused(tmp_path, key):
+    small().write_h5ad(tmp_path / "a.h5ad")
+    with h5py.File(tmp_path / "a.h5ad", "r+") as file:
+        file[key].attrs["encoding-version"] = "9.0.0"
+    with pytest.raises(InputError, match=r"9\.0\.0.*Upgrade anndata"):
+        io.read(tmp_path / "a.h5ad")
+
+
+@pytest.mark.skipif(not hasattr(anndata, "WriteCompat"), reason="needs anndata 0.14")
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("form", ["h5ad", "zarr"])
+def test_keys_that_anndata_lists_apart(tmp_path, form):
+    adata = small()
+    adata.obs["CD4/CD8"], adata.uns["a/b"] = np.arange(30), 1
+    getattr(adata, f"write_{form}")(tmp_path / f"a.{form}", compat="0.14")
+    dataset = io.read(tmp_path / f"a.{form}")
+    assert_same(dataset, adata)
+    assert (list(dataset.obs), list(dataset.obsm)) == (list(adata.obs), ["X_umap"])
+    assert isinstance(dataset.layers["twice"], StoredMatrix)
+    np.testing.assert_array_equal(dense(io.in_memory(dataset.layers["twice"])), dense(adata.X) * 2)
+    assert dataset.uns["neighbors"]["params"] == {"metric": "cosine", "n_pcs": 3}
+
+    io.write_annotated(dataset, tmp_path / "b.h5ad", obsm={"X_new": np.ones((30, 2))}, uns={"new": {"a": 1}})
+    written = anndata.read_h5ad(tmp_path / "b.h5ad")
+    assert (set(written.obsm), set(written.uns)) == ({"X_umap", "X_new"}, {*adata.uns, "new"})
+    assert list(written.obs) == list(adata.obs)
+
+
+def test_a_layout_of_some_cells_is_written_with_gaps(tmp_path):
+    rows = np.array([1, 4])
+    io.write_annotated(
+        io.read(small()), tmp_path / "a.h5ad", obsm={"X_new": np.ones((2, 2))}, uns={}, rows=rows
+    )
+    assert list(np.flatnonzero(anndata.read_h5ad(tmp_path / "a.h5ad").obsm["X_new"][:, 0] == 1)) == [1, 4]

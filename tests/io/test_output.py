@@ -1,5 +1,8 @@
 import csv
 import errno
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -103,3 +106,31 @@ def test_csv_text_is_never_a_formula_and_reads_back(tmp_path):
     rows = list(csv.reader((tmp_path / "a.csv").read_text(encoding="utf-8").splitlines()))
     assert rows[:3] == [["id", "'=x", "type"], ["'=1+1", "-0.1", ""], ["'@SUM(A1)", "2", "'=1+1"]]
     assert list(io.read(tmp_path / "a.csv").ids) == ids
+
+
+WRITER = """
+import sys
+from embedlens.io.output import atomic_file
+with atomic_file(sys.argv[1]) as path:
+    path.write_text("half")
+    print(flush=True)
+    sys.stdin.read()
+"""
+
+
+def test_what_a_killed_write_leaves_is_removed_but_not_while_it_runs(tmp_path):
+    def write_beside():
+        with atomic_file(tmp_path / "b.txt", force=True) as path:
+            path.write_text("whole")
+        return len(list(tmp_path.iterdir()))
+
+    command = [sys.executable, "-c", WRITER, str(tmp_path / "a.txt")]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
+        writer.stdout.readline()
+        assert write_beside() == 2
+        writer.kill()
+    assert write_beside() == 1
+    (foreign := tmp_path / ".embedlens-partial-00000000-1-ab").mkdir()
+    assert write_beside() == 2
+    os.utime(foreign, (0, 0))
+    assert write_beside() == 1

@@ -274,3 +274,88 @@ def test_a_very_wide_table_stays_sparse(read):
     dataset = read("\n".join(["," + ",".join(f"g{i}" for i in range(30_000)), *lines]))
     assert scipy.sparse.issparse(dataset.X)
     np.testing.assert_array_equal(dense(dataset.X), X)
+
+
+@pytest.mark.parametrize("spelling", ["'{}'", '"=""{}"""', "{}|NM_0001.3|Reference_end", "{}__chr1"])
+def test_decorated_symbols_are_still_genes(read, spelling):
+    logged = np.log1p(counts(PLAIN_CELLS, GENES)).T
+    text = "\t" + "\t".join(PLAIN_CELLS) + "\n"
+    text += "".join(
+        spelling.format(gene) + "\t" + "\t".join(map(str, row)) + "\n" for gene, row in logged.iterrows()
+    )
+    dataset = read(text, "a.tsv")
+    assert list(dataset.ids) == PLAIN_CELLS
+    assert dataset.var.index[0].startswith("RPL0")
+
+
+def test_logged_expression_without_evidence_stops(read):
+    with pytest.raises(InputError, match="--cells-in"):
+        read(csv(np.log1p(counts(PLAIN_CELLS, [f"q{i}" for i in range(1200)])).T, index=True))
+
+
+def long_table(titles):
+    frame = counts(BARCODES[:20], GENES[:30]) + np.eye(20, 30, dtype=int)
+    pairs = frame.stack().loc[lambda values: values > 0].reset_index()
+    return frame, pairs.set_axis(titles, axis=1)
+
+
+@pytest.mark.parametrize("form", ["plain", "no header", "reordered", "with labels", "Rhapsody", "frame"])
+def test_a_row_for_each_cell_and_gene_is_pivoted(read, form):
+    frame, pairs = long_table(["cell", "gene", "count"])
+    if form == "Rhapsody":
+        frame.index = [str(70 + 3 * row) for row in range(20)]
+        numbers = pairs["cell"].map(dict(zip(BARCODES, frame.index, strict=False)))
+        pairs = pd.DataFrame(
+            {"Cell_Index": numbers, "Gene": pairs["gene"], "RSEC_Reads": 9 * pairs["count"]}
+        ).assign(RSEC_Adjusted_Molecules=pairs["count"])
+    elif form == "with labels":
+        pairs = pairs.assign(cluster=pairs["cell"].map(BARCODES.index) % 3)
+    elif form == "reordered":
+        pairs = pairs.iloc[::-1, ::-1]
+    dataset = io.read(pairs) if form == "frame" else read(csv(pairs, header=form != "no header"))
+    assert (dataset.n_cells, dataset.X.sum()) == (20, frame.to_numpy().sum())
+    np.testing.assert_array_equal(dense(dataset.X), frame.loc[dataset.ids, dataset.var.index])
+    assert list(dataset.obs) == (["cluster"] if form == "with labels" else [])
+
+
+def test_an_ambiguous_long_table_stops(read):
+    _, pairs = long_table(["cell", "gene", "count"])
+    with pytest.raises(InputError, match=r"3 pair.* come again"):
+        read(csv(pd.concat([pairs, pairs[:3]])))
+    with pytest.raises(InputError, match="--annotations"):
+        read(csv(pairs.assign(reads=3 * pairs["count"])))
+    assert (
+        read(csv(pairs.assign(reads=3 * pairs["count"])), annotations=["reads"]).X.sum()
+        == pairs["count"].sum()
+    )
+
+
+def test_a_long_table_with_a_gap_is_not_taken_for_cells(read):
+    _, pairs = long_table(["cell", "gene", "count"])
+    with pytest.raises(InputError, match="row 5 lacks"):
+        read(csv(pairs.assign(gene=pairs["gene"].mask(pairs.index == 4))))
+
+
+def test_pairs_may_have_remarks(read):
+    pairs = pd.DataFrame({"why": ["twins"], "a": ["c1"], "b": ["c5"]})
+    assert io.read_pairs(pairs, read(CLEAN)).tolist() == [[1, 5]]
+
+
+def test_a_screens_gene_column_is_a_label(read):
+    frame = TABLE[FEATURES].assign(gene=["CD4", "CD8A"] * 12, sample=["a", "b", "c"] * 8)
+    assert list(read(csv(frame)).var.index) == FEATURES
+
+
+@pytest.mark.parametrize(("stray", "decimal"), [("#DIV/0!", "."), ("#WERT!", ","), ("n.d.", ".")])
+def test_a_stray_word_in_metadata_is_a_missing_value(read, tmp_path, stray, decimal):
+    texts = TABLE["CD3"].astype(str).str.replace(".", decimal).mask(TABLE.index == 3, stray)
+    (tmp_path / "m.csv").write_text(csv(TABLE[["cell"]].assign(score=texts), sep=";"))
+    annotations = io.annotate(read(CLEAN), metadata=tmp_path / "m.csv")
+    np.testing.assert_array_equal(annotations.table["score"], TABLE["CD3"].mask(TABLE.index == 3))
+    assert "'score' has 1 value(s) that are not numbers" in annotations.notes[-1]
+
+
+def test_notes_quote_no_values_of_columns_that_nobody_named(read):
+    frame = TABLE.assign(patient=["Anna", "anna", "Bert"] * 8, remark=[f"seen by {i}" for i in range(24)])
+    notes = " ".join(io.annotate(read(csv(frame))).notes)
+    assert ("'patient'" in notes, "'remark'" in notes, "nna" in notes) == (True, True, False)

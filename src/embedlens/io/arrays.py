@@ -73,7 +73,7 @@ def read_npz(path: Path, options: ReadOptions) -> Dataset:
     """SciPy's sparse matrix or `X`, with the other arrays as names, annotations and layouts."""
     arrays, pickled = _load_npz(path)
     matrices = [key for key, values in arrays.items() if values.ndim == 2]
-    key = next((key for key in ("X", "x", "data") if key in matrices), None)
+    key: str | None = next((key for key in ("X", "x", "data") if key in matrices), None)
     if key is None and len(matrices) == 1:
         key = matrices[0]
     if "X" in pickled or (pickled and not matrices):

@@ -22,7 +22,8 @@ _LOGBOOK = re.compile(
 )
 _UNUSED = re.compile(r"(?:.* )?(?:empty|blank|unused|bckg\d*|\d*bckg|background)(?: .*)?")
 _MASS_CONTROL = re.compile(
-    r"(?:.* )?(?:dna\d?|intercalator|(?:eq ?)?beads?\d?|eq\d?|viability|cisplatin|live|dead|barcode\d*|bc\d+)(?: .*)?"
+    r"(?:.* )?(?:dna\d?|intercalator|(?:eq ?)?beads?\d?|eq\d?|viability|cisplatin|live|dead"
+    r"|barcode\d*|bc\d+)(?: .*)?"
 )
 _LANTHANIDE = "La|Ce|Pr|Nd|Sm|Eu|Gd|Tb|Dy|Ho|Er|Tm|Yb|Lu"
 _MASS_TAG = re.compile(rf"\d\d\)?D[id](?![a-z])|(?:{_LANTHANIDE})\W?1[3-7]\d(?!\d)|1[3-7]\d(?:{_LANTHANIDE})")

@@ -21,7 +21,7 @@ _ID = re.compile(
     r"|ids?|names?|index|idx|rows?|row ?(?:names?|id|number)|unnamed 0|index level 0|"
 )
 _GROUPING = (
-    r"cluster(?:s|ing)?|leiden|louvain|kmeans|phenograph|flowsom|metacluster|labels?|class|batch|donor|patient"
+    r"cluster(?:ing)?s?|leiden|louvain|kmeans|phenograph|flowsom|metacluster|labels?|class|batch|donor|patient"
     r"|subject|sample|replicate|group|condition|treatment|(?:cell)?type|population|category|target|plate|lane|fov"
 )
 _GROUPING_NAME = re.compile(

@@ -88,11 +88,12 @@ def _compensate(events: np.ndarray, var: pd.DataFrame, data_set: fcs.FcsDataSet,
     spillover = np.array(fields[n:], float).reshape(n, n)
     if np.array_equal(spillover, np.eye(n)):
         return []
-    columns = [_find_channel(var, channel) for channel in fields[:n]]
-    if None in columns:
+    found = [_find_channel(var, channel) for channel in fields[:n]]
+    columns = [column for column in found if column is not None]
+    if len(columns) < n:
         if var["channel"].str.match(r"(?i)(?:FJ)?Comp\b").any():
             return ["The channels are named as compensated, so the spillover matrix was not applied again."]
-        absent = (channel for channel, column in zip(fields, columns, strict=False) if column is None)
+        absent = (channel for channel, column in zip(fields, found, strict=False) if column is None)
         raise _unusable(name, f"names channels that it does not hold ({some(absent)})")
     measured = events[:, columns]
     if is_transformed(measured) or _is_compensated(measured, spillover):
@@ -118,7 +119,7 @@ def _is_compensated(values: np.ndarray, spillover: np.ndarray) -> bool:
     """flowCore and others keep the matrix after applying it. Then bright cells spill nothing."""
     sample = values[:: max(1, len(values) // 20_000)]
     shares = list(_spilled_shares(sample, spillover)) if len(sample) >= 1000 else []
-    return bool(shares) and np.median(shares) < 0.2
+    return bool(shares and np.median(shares) < 0.2)
 
 
 def _spilled_shares(values: np.ndarray, spillover: np.ndarray) -> Iterator[float]:
@@ -132,6 +133,6 @@ def _spilled_shares(values: np.ndarray, spillover: np.ndarray) -> Iterator[float
 
 def _unusable(name: str, fault: str) -> InputError:
     return InputError(
-        f"The spillover matrix of {name} {fault}. If the values are compensated already, use --no-compensate; "
-        "otherwise export them compensated."
+        f"The spillover matrix of {name} {fault}. If the values are compensated already, use "
+        "--no-compensate; otherwise export them compensated."
     )

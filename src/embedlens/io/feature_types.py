@@ -22,7 +22,11 @@ _TYPE_OF_WORD = {word: name for name, synonyms in _SYNONYMS.items() for word in 
 _NAMES = {  # a later pattern overrules an earlier one
     PEAKS: r"(?:chr[\w.]+|\d+|[XYM]T?|[A-Z]{2}\d+\.\d)[:_-]\d+[_-]\d{3,}",
     ANTIBODIES: r".*total.?seq.*|.*\|pAbO|(?:adt|cite|prot)[_.-].+|.+[_.-](?:adt|prot)|.+ \(ab\)",
-    HASHTAGS: r"(?:.*[^a-z])?(?:(?:hash.?tag|hto|sample.?tag)(?:[ _.-]?[a-z]?\d+|[ _.-][a-z])|cmo\d{3})(?:[^a-z].*)?",
+    HASHTAGS: (
+        r"(?:.*[^a-z])?"
+        r"(?:(?:hash.?tag|hto|sample.?tag)(?:[ _.-]?[a-z]?\d+|[ _.-][a-z])|cmo\d{3})"
+        r"(?:[^a-z].*)?"
+    ),
 }
 _PCA_KEYS = ("X_pca", "pca", "PCA")
 
@@ -45,12 +49,14 @@ def select_type(dataset: Dataset, options: ReadOptions) -> Dataset:
     keep = _of_genome(dataset.var, options.genome)
     asked = options.feature_type and (standard_type(options.feature_type) or options.feature_type)
     if types is None:
-        if asked not in (None, *_BY_PREFERENCE):
+        if asked not in (None, GENES):
             raise InputError(f"{dataset.name} names no feature types. Leave out --feature-type.")
-        return take_features(with_type(dataset, asked), np.flatnonzero(keep))
+        return take_features(dataset, np.flatnonzero(keep))
     counts = types.value_counts(sort=False)
     if asked is not None:
         check_choice("feature type", asked, list(counts.index))
+    elif options.features and len(counts) > 1:  # the mixture is the user's own
+        return replace(dataset, var=dataset.var.drop(columns="feature_types", errors="ignore"))
     usual = next((name for name in _BY_PREFERENCE if name in counts), None)
     chosen = asked or usual
     dataset = replace(dataset, var=dataset.var.assign(feature_types=types.to_numpy()))
@@ -127,4 +133,4 @@ def _look_like_antibodies(names: pd.Index) -> bool:
     proteins = (
         r"(?:CD(?:3|8|11[abc]|15|16|20|25|45(?:R[ABO])?|56|57|62L|127|197|279)|HLA.?DR|PD.?1)(?:[^a-z0-9].*)?"
     )
-    return matching(names, r"CD\d.*").mean() > 0.4 and matching(names, proteins).any()
+    return bool(matching(names, r"CD\d.*").mean() > 0.4 and matching(names, proteins).any())

@@ -22,7 +22,7 @@ _FILTERING = re.compile(r"unfiltered|filtered|(?<![a-z])raw(?![a-z])")
 
 
 def find_matrices(folder: Path) -> list[Path]:
-    """The matrices of cells at any depth: filtered ones, else unmarked ones, and raw droplets only if alone."""
+    """At any depth: the filtered matrices, else the unmarked ones, and raw droplets only if alone."""
     paths = list(_matrix_files(folder))
     best = max((_rank(path.relative_to(folder)) for path in paths), default=None)
     # The same matrix may be there packed and unpacked, or as a folder and as HDF5, which reads fastest.

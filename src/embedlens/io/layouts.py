@@ -31,8 +31,8 @@ def stored_layouts(dataset: Dataset) -> list[str]:
 def notes_on_stored_layouts(dataset: Dataset) -> tuple[str, ...]:
     """Names the layouts that `stored_layouts` leaves out for placing only some of the cells."""
     return tuple(
-        f"Left out the stored layout {key!r}, which has no place for {n_unplaced:,} of the {dataset.n_cells:,} "
-        "cells. To score it, choose the cells that it places with --subset."
+        f"Left out the stored layout {key!r}, which has no place for {n_unplaced:,} of the "
+        f"{dataset.n_cells:,} cells. To score it, choose the cells that it places with --subset."
         for key, n_unplaced in _stored(dataset).items()
         if n_unplaced
     )
@@ -158,7 +158,11 @@ def read_pairs(source: Any, dataset: Dataset) -> np.ndarray:
     """m × 2 row numbers, from two columns of cell ids or of row numbers counted from 0."""
     outside = load(source, "The list of pairs", dataset)
     frame, name = outside.frame, outside.name
-    frame = frame.iloc[:, 1:] if frame.shape[1] == 3 and columns.is_id_name(frame.columns[0]) else frame
+    if frame.shape[1] > 2 and dataset.has_ids:  # the others are remarks
+        with_ids = [name for name, values in frame.items() if values.isin(dataset.obs.index).any()]
+        frame = frame[with_ids] if len(with_ids) == 2 else frame
+    if frame.shape[1] == 3 and columns.is_id_name(frame.columns[0]):
+        frame = frame.iloc[:, 1:]
     if frame.shape[1] != 2 or len(frame) == 0:
         raise InputError(
             f"{name} must have two columns, with a pair of cells in each row; it has {frame.shape[1]}."

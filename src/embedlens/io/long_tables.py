@@ -1,4 +1,4 @@
-"""Tables with a row for each pair of a cell and a feature, as BD Rhapsody, UMI-tools and `melt` write them."""
+"""Tables with a row for each pair of a cell and a feature, as BD Rhapsody and UMI-tools write them."""
 
 import re
 
@@ -29,17 +29,21 @@ def pivoted(table: Table, options: ReadOptions) -> Dataset | None:
     if keys is None:
         return None
     (rows, cells), (places, features) = (pd.factorize(columns.as_text(table.column(at))) for at in keys)
-    if min(rows.min(), places.min()) < 0 or max(len(cells), len(features)) == table.n_rows:
+    if max(len(cells), len(features)) == table.n_rows or min(len(cells), len(features)) == 0:
         return None
-    n_repeats = table.n_rows - len(pd.unique(rows * len(features) + places))
+    n_repeats = table.n_rows - len(pd.unique(rows * (len(features) + 1) + places))
     if 2 * n_repeats > table.n_rows:  # the "gene" of a screen is a label, and its "sample" a batch
         return None
     cell_title, feature_title = (columns.distinct_names(table.names)[at] for at in keys)
     looks = f"{table.name} seems to have a row for each {cell_title!r} and {feature_title!r}"
     if n_repeats:
         raise InputError(
-            f"{looks}, but {n_repeats:,} pair(s) come again. Give each cell its own id and one value for each "
-            "feature; or, if every row is a cell, say so with --cells-in rows."
+            f"{looks}, but {n_repeats:,} pair(s) come again. Give each cell its own id, and one value "
+            "for each feature; or, if every row is a cell, say so with --cells-in rows."
+        )
+    if len(unnamed := np.flatnonzero((rows < 0) | (places < 0))):
+        raise InputError(
+            f"{looks}, but row {unnamed[0] + 1:,} lacks one of them. Fill it in, or remove the row."
         )
     firsts = np.unique(rows, return_index=True)[1]
     others = {at: table.column(at) for at in range(len(table.names)) if at not in keys}
@@ -76,16 +80,16 @@ def _follows(values: pd.Series, first_rows: np.ndarray) -> bool:
 def _value_column(
     table: Table, numeric: list[int], about_cells: set[int], options: ReadOptions, looks: str
 ) -> int:
-    titles = {table.names[at]: at for at in numeric}
-    if len(options.features) == 1 and (asked := columns.find_column(titles, options.features[0])) is not None:
-        return titles[asked]
+    asked = {columns.find_column(table.names, name) for name in options.annotations}
+    numeric = [at for at in numeric if table.names[at] not in asked] or numeric
     varying = [at for at in numeric if at not in about_cells] or numeric
     varying = [at for at in varying if not columns.is_row_numbers(table.column(at).to_numpy())] or varying
     known = [at for title in _VALUE_TITLES for at in varying if columns.words(table.names[at]) == title]
     if known or len(varying) == 1:
         return (known or varying)[0]
     raise InputError(
-        f"{looks}. Name its column of values with --features ({some(titles, 10)}); "
+        f"{looks}. Keep one column of values, and name the others with --annotations "
+        f"({some((table.names[at] for at in varying), 10)}); "
         "or, if every row is a cell, say so with --cells-in rows."
     )
 

@@ -3,25 +3,20 @@
 import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from embedlens.errors import InputError
 from embedlens.io import columns
 from embedlens.io.dataset import Dataset, ReadOptions, axis, reading
-from embedlens.io.evidence import look_like_cells, look_like_genes, no_orientation
-from embedlens.io.header import is_blank
+from embedlens.io.evidence import no_orientation
+from embedlens.io.listings import Role, read_listing
 from embedlens.io.matrices import as_rows
-from embedlens.io.numbers import is_number_like
 from embedlens.io.stores import format_suffix, open_bytes, without_compression
-from embedlens.io.text import read_delimited
 from embedlens.numerics.memory import require_memory
-
-Role = Literal["cells", "features"]
 
 _BYTES_PER_ENTRY = 40  # coordinates and values as parsed, and the CSR matrix made from them
 _BYTES_PER_NAME = 2000  # a file with more is no list of names
@@ -31,7 +26,6 @@ _ROLES: dict[str, Role] = {
     **dict.fromkeys(("feature", "gene", "peak", "var", "rowdata"), "features"),
 }
 _GENERIC = re.compile(r"(?:count_?)?matrix|mtx|counts?|" + "|".join(f"{word}s?" for word in _ROLES))
-_CELL_RANGER_COLUMNS = ("gene_ids", "name", "feature_types")
 
 
 @dataclass(frozen=True)
@@ -88,21 +82,20 @@ def _name_lists(matrix: Path, shape: tuple[int, int]) -> dict[Role, NameList]:
         role, side = _role_by_name(path)
         if role in found or len(found) == 2:
             continue
-        try:
-            rows = _read_rows(path)
-        except InputError:
-            if role is None:  # some other file of the run
-                continue
-            raise
         lengths = shape if side is None else (shape[side],)
-        has_header = len(rows) not in lengths and len(rows) - 1 in lengths
-        fits = has_header or len(rows) in lengths
-        role = role or (_role_by_content(rows[has_header:]) if fits else None)
-        if role is None and fits and side is not None and found:
+        is_expected = role is not None and _own_words(path) == _own_words(matrix)
+        try:
+            listing = read_listing(path, lengths)
+        except InputError:
+            if is_expected:
+                raise
+            continue  # some other file of the run
+        fits = len(listing.frame) in lengths
+        role = role or listing.role_by_content()
+        if role is None and side is not None and found:
             role = "features" if "cells" in found else "cells"
-        if role is not None and rows and (fits or _own_words(path) == _own_words(matrix)):
-            names = NameList(path, _as_axis(rows, role, has_header), side)
-            (found if fits else misfits).setdefault(role, names)
+        if role is not None and (fits or is_expected):
+            (found if fits else misfits).setdefault(role, NameList(path, listing.as_axis(role), side))
     return misfits | found
 
 
@@ -139,54 +132,3 @@ def _role_by_name(path: Path) -> tuple[Role | None, int | None]:
     if word in _ROLES or not word:
         return _ROLES.get(word), None
     return None, int(word.startswith("col"))
-
-
-def _role_by_content(rows: list[list[str]]) -> Role | None:
-    leading = list(zip(*(row[:2] for row in rows), strict=False))
-    if any(map(look_like_cells, leading)):
-        return "cells"
-    return "features" if any(map(look_like_genes, leading)) else None
-
-
-def _read_rows(path: Path) -> list[list[str]]:
-    with reading(path):
-        grid = read_delimited(path)
-        if grid.delimiter == " " and '"' not in grid.lines[0]:  # the space is part of a name
-            grid = replace(grid, delimiter="\t")
-        return [row for _, row in grid.rows() if not is_blank(row)]
-
-
-def _as_axis(rows: list[list[str]], role: Role, has_header: bool) -> pd.DataFrame:
-    body = pd.DataFrame(rows[has_header:], dtype=object).fillna("")
-    is_numeric = [all(map(is_number_like, body[at][:100])) for at in body]
-    if has_header:
-        titles = [""] * (body.shape[1] - len(rows[0])) + rows[0]  # R leaves out the title of the row names
-        return _titled_axis(body, [columns.clean(title) for title in titles], is_numeric, role)
-    if role == "cells":
-        return axis(body[is_numeric.index(False) if False in is_numeric else 0].str.strip())
-    if is_numeric[1:3] == [True, True]:  # BED: chromosome, start, end
-        return axis(body[0] + ":" + body[1] + "-" + body[2])
-    named = dict(zip(_CELL_RANGER_COLUMNS, (body[at].str.strip() for at in body), strict=False))
-    if len(named) > 1 and is_numeric[1]:
-        named = {"gene_ids": named["gene_ids"]}
-    return axis(named.pop("name") if "name" in named else named.pop("gene_ids"), named)
-
-
-def _titled_axis(body: pd.DataFrame, titles: list[str], is_numeric: list[bool], role: Role) -> pd.DataFrame:
-    """One column names the rows, and the others annotate them."""
-
-    def claim(at: int) -> tuple[bool, ...]:
-        values, title = body[at], columns.words(titles[at])
-        is_distinct = values.nunique() > 0.5 * len(values)
-        is_preferred = (
-            look_like_cells(values.tolist()) if role == "cells" else bool(re.search("name|symbol", title))
-        )
-        return is_distinct, values.is_unique or role == "features", not is_numeric[at], is_preferred
-
-    named = max(range(body.shape[1]), key=lambda at: (claim(at), -at))
-    others = {
-        "gene_ids" if columns.words(title) == "gene id" else title: columns.typed(body[at].to_numpy(), ".")
-        for at, title in enumerate(titles[: body.shape[1]])
-        if at != named and title
-    }
-    return axis(np.array([columns.clean(name) for name in body[named]], object), others)

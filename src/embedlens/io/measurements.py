@@ -7,6 +7,7 @@ layout that included them would show little else.
 import re
 from collections import defaultdict
 from dataclasses import replace
+from itertools import count, takewhile
 
 import numpy as np
 import pandas as pd
@@ -29,28 +30,31 @@ _UNIT = r"(?:[ _.-]?[(\[].*|[ _.-](?:px|[uµ]m|m?s|sec|min|h))?"
 # Whole names, in any letter case.
 _NAMES = {
     "counters of reads": (
-        r"__\w+|N_(?:unmapped|multimapping|noFeature|ambiguous)|unassigned(?:_\w+)?|unmapped|no_feature|ambiguous"
-        r"|too_low_aQual|not_aligned|alignment_not_unique|no_match|bad_struct|total_reads"
+        r"__\w+|N_(?:unmapped|multimapping|noFeature|ambiguous)|unassigned(?:_\w+)?|unmapped"
+        r"|no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique|no_match|bad_struct|total_reads"
     ),
     "controls": (
-        r"neg(?:ative|prb|probe|control)[ _.-]?(?:\d+|(?:probe|codeword|wtx).*)|negprobe.*|blank[ _.-]?\d+|blank_.*"
+        r"neg(?:ative|prb|probe|control)[ _.-]?(?:\d+|(?:probe|codeword|wtx).*)|negprobe.*"
+        r"|blank[ _.-]?\d+|blank_.*"
         r"|(?:systemcontrol|falsecode)\d+|(?:unassigned|deprecated)codeword.*|antisense_.*|intergenic_region.*"
-        r"|g?ERCC[_.-]\d{5}.*|.*isotype.*|.*ig[gm].*(?:control|ctrl).*|(?:.*[^a-z])?(?:mouse|rat|hamster).?ig[gm].*"
+        r"|g?ERCC[_.-]\d{5}.*|.*isotype.*|.*ig[gm].*(?:control|ctrl).*"
+        r"|(?:.*[^a-z])?(?:mouse|rat|hamster).?ig[gm].*"
     ),
     "clocks and step numbers": (
         rf"(?:(?:pseudo|hdr-|elapsed.)?time(?:.?(?:stamp|point|step))?|step|frame|iteration|epoch){_UNIT}"
         r"|(?:orig.)?(?:event|cell|row|object|image|step|frame).?(?:#|no\.?|num|number|index|count)"
     ),
     "earlier results": (
-        rf"{_AXIS}|(?:.*[ _.-])?(?:(?:meta.?)?clusters?|leiden|louvain|k.?means|phenograph|flowsom)(?:[ _.-].*)?"
-        r"|(?:omiq)?(?:sample|file).?(?:id|number|num|index)"
+        rf"{_AXIS}|(?:.*[ _.-])?(?:(?:meta.?)?clusters?|leiden|louvain|k.?means|phenograph|flowsom)"
+        r"(?:[ _.-].*)?|(?:omiq)?(?:sample|file).?(?:id|number|num|index)"
     ),
     "positions": (
         rf"(?:cent(?:er|re|roid)|location|position|pos|spatial|stage)[ _.-]?[xyz](?:[ _.-].*)?"
-        rf"|[xyz][ _.-](?:cent(?:er|re|roid)|location|position|pos|coord\w*|min|max){_UNIT}|centroid[_.-][012]"
+        rf"|[xyz][ _.-](?:cent(?:er|re|roid)|location|position|pos|coord\w*|min|max){_UNIT}"
+        r"|centroid[_.-][012]"
     ),
 }
-_AMONG_GENES = ("counters of reads", "controls")  # the others are added before or after the genes
+_AMONG_GENES = ("counters of reads", "controls")  # others come before or after; "step" is a fly's gene
 # A table of nothing but UMAP_1 and UMAP_2, or of positions, is meant as it stands.
 _ONLY_AS_MINORITY = ("earlier results", "positions")
 
@@ -77,18 +81,14 @@ def _select(dataset: Dataset, options: ReadOptions) -> Dataset:
     if is_numbering(dataset.var.index) and dataset.var.columns.empty and not options.features:
         return select_type(dataset, options) if options.feature_type else dataset
     instrument = _instrument(dataset)
-    if instrument is None:
+    if options.features:
+        dataset = _only_named(dataset, options.features)
+    if instrument is None or options.feature_type:
         dataset = select_type(dataset, options)
-    if options.features and dataset.origin == "table":
-        reasons = {}  # a table's reader has applied it
-    elif options.features:
-        chosen = _named_features(dataset, options.features)
-        reasons = {at: "not named by --features" for at in range(len(dataset.var)) if at not in chosen}
-    elif "neighbors" in dataset.uns and len(dataset.var) <= WIDE:
-        reasons = {}  # the stored analysis may have used X as it is, and must be judged on that
-    else:
-        reasons = _reasons(dataset, instrument, options)
-    dataset = _set_aside(dataset, reasons)
+    # The stored analysis of a narrow AnnData may have used X as it is, and must be judged on that.
+    is_analysed = "neighbors" in dataset.uns and len(dataset.var) <= WIDE
+    if not options.features and not is_analysed:
+        dataset = _set_aside(dataset, _reasons(dataset, instrument, options))
     return dataset if instrument is None else _with_scale(dataset, instrument)
 
 
@@ -105,7 +105,7 @@ def _instrument(dataset: Dataset) -> Origin | None:
     return "flow cytometry" if channels.is_flow_panel({*names, *set_aside}) else None
 
 
-def _named_features(dataset: Dataset, names: tuple[str, ...]) -> set[int]:
+def _only_named(dataset: Dataset, names: tuple[str, ...]) -> Dataset:
     spellings = [list(dataset.var.index), list(dataset.var.get("channel", ()))]
     chosen = set()
     for name in names:
@@ -114,7 +114,7 @@ def _named_features(dataset: Dataset, names: tuple[str, ...]) -> set[int]:
         if position is None:
             raise InputError(f"{dataset.name} has no feature {name!r}. It has {some(dataset.var.index, 60)}.")
         chosen.add(position)
-    return chosen
+    return _set_aside(dataset, {at: "not named" for at in range(len(dataset.var)) if at not in chosen})
 
 
 def _reasons(dataset: Dataset, instrument: Origin | None, options: ReadOptions) -> dict[int, str]:
@@ -125,7 +125,7 @@ def _reasons(dataset: Dataset, instrument: Origin | None, options: ReadOptions) 
         suspects = np.flatnonzero(matching(names, "|".join(_NAMES.values())))
         for reason, pattern in _NAMES.items() if len(suspects) else ():
             found = suspects[matching(names[suspects], pattern)]
-            if n_features > _PANEL and reason not in _AMONG_GENES:  # elsewhere, "step" is a fly's gene
+            if n_features > _PANEL and not instrument and reason not in _AMONG_GENES:
                 found = found[(found < roles.EDGE) | (found >= n_features - roles.EDGE)]
             if instrument or reason not in _ONLY_AS_MINORITY or 2 * len(found) <= n_features:
                 reasons |= dict.fromkeys(found.tolist(), reason)
@@ -137,12 +137,10 @@ def _reasons(dataset: Dataset, instrument: Origin | None, options: ReadOptions) 
 
 
 def _annotations(dataset: Dataset, options: ReadOptions, known: set[int]) -> dict[int, str]:
-    """What `roles` finds among a table's columns, for other formats; and PCs beside the values they are of."""
+    """A table's reader has set its annotations aside. This does the same for other formats."""
     names = list(dataset.var.index)
     rest = [at for at in range(len(names)) if at not in known]
-    pcs = [at for at in rest if re.fullmatch(r"(?i)pca?[ _.-]?\d+", names[at])]
-    has_first_two = {re.sub(r"\D", "", names[at]) for at in pcs} >= {"1", "2"}
-    reasons = dict.fromkeys(pcs if has_first_two and 4 * len(pcs) <= len(rest) else (), "earlier results")
+    reasons = dict.fromkeys(_few_pcs(names, rest), "earlier results")
     if dataset.origin.endswith("cytometry"):
         table = Table(dataset.name, names, dataset.X, list(range(len(names))), {})
         # Dim channels of whole numbers, such as counts of ions, look like codes for groups.
@@ -153,6 +151,15 @@ def _annotations(dataset: Dataset, options: ReadOptions, known: set[int]) -> dic
     else:
         found = set()
     return reasons | dict.fromkeys(found, "annotations")
+
+
+def _few_pcs(names: list[str], positions: list[int]) -> list[int]:
+    """PC1, PC2, ... beside the many values that they summarise. PC5 by itself is a dye."""
+    numbered = {
+        int(match[1]): at for at in positions if (match := re.fullmatch(r"(?i)pca?[ _.-]?(\d+)", names[at]))
+    }
+    pcs = [numbered[number] for number in takewhile(numbered.__contains__, count(1))]
+    return pcs if 2 <= len(pcs) <= len(positions) / 4 else []
 
 
 def _set_aside(dataset: Dataset, reasons: dict[int, str]) -> Dataset:

@@ -58,9 +58,9 @@ class Table:
         return typed(texts, ".")
 
 
-def parse(grid: Grid, *, as_matrix: bool, ids: Container[str] = ()) -> Table:
+def parse(grid: Grid, *, as_matrix: bool, ids: Container[str] = (), header: Header | None = None) -> Table:
     """Unless `as_matrix`, every column is kept apart, so that ids and labels keep their spelling."""
-    header = find_header(grid, ids)
+    header = header or find_header(grid, ids)
     grid = _without_totals(grid, header)
     numeric = _numeric_columns(header.sample)
     marked = {row[position] for row in header.sample for position in numeric}

@@ -112,7 +112,7 @@ class RValue:
     def numbers(self) -> np.ndarray:
         """Of a numeric or logical vector, with NaN for NA; empty for anything else."""
         values = self.node.value if self.kind in ("INT", "REAL", "LGL") else np.empty(0)
-        return values.astype(float).filled(np.nan) if np.ma.is_masked(values) else np.asarray(values)
+        return np.ma.filled(values.astype(float), np.nan) if np.ma.is_masked(values) else np.asarray(values)
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -28,8 +28,9 @@ def read_rds(path: Path, options: ReadOptions) -> Dataset:
     if "data.frame" in value.slot("class").texts:
         return tables.from_frame(_as_frame(value), options)
     raise InputError(
-        f"{path.name} holds an R object of class {value.class_name or 'list or vector'!r}. Save one Seurat object "
-        "(after UpdateSeuratObject, if it is old), SingleCellExperiment, matrix or data frame with saveRDS."
+        f"{path.name} holds an R object of class {value.class_name or 'list or vector'!r}. "
+        "Save one Seurat object (after UpdateSeuratObject, if it is old), SingleCellExperiment, "
+        "matrix or data frame with saveRDS."
     )
 
 

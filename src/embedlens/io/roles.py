@@ -75,7 +75,7 @@ def feature_columns(
 def annotation_columns(
     table: Table, candidates: list[int], options: ReadOptions, *, by_values: bool
 ) -> set[int]:
-    """Those that the user named, those whose title says so and, `by_values`, counters and codes for groups."""
+    """Those that the user or their title marks and, `by_values`, counters and codes for groups."""
     asked = {columns.find_column(table.names, name) for name in options.annotations}
     found = {at for at in candidates if table.names[at] in asked} | _named_annotations(table, candidates)
     if by_values:

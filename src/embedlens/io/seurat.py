@@ -51,7 +51,7 @@ def from_seurat(seurat: RValue, options: ReadOptions) -> Dataset:
 
 
 def _default_assay(seurat: RValue) -> str:
-    """The active one, unless that was derived from RNA, as those of integration, SCTransform and sketching are."""
+    """The active one, unless integration, SCTransform or sketching derived that from RNA."""
     active, assays = seurat.slot("active.assay").text, seurat.slot("assays").elements
     is_derived = active.lower().startswith(("integrated", "sct", "sketch"))
     return "RNA" if is_derived and "RNA" in assays else active
@@ -123,7 +123,7 @@ def _widened(matrix: Any, columns: np.ndarray, width: int) -> Any:
 
 
 def _reductions(seurat: RValue, cells: pd.Index, asked: str | None) -> dict[str, np.ndarray]:
-    """NaN for cells that a reduction lacks. If an assay was asked for, those of other measurements are left out."""
+    """With NaN for absent cells. If an assay was asked for, only the reductions of the same measurements."""
     obsm = {}
     for name, reduction in seurat.slot("reductions").elements.items():
         embeddings = reduction.slot("cell.embeddings")
@@ -196,7 +196,9 @@ def _source(arguments: RValue, metric: str, size: str) -> dict[str, Any]:
         "metric": arguments.element(metric).text or "euclidean",
     }
     params |= {"n_pcs": len(dims)} if np.array_equal(dims, np.arange(len(dims))) else {"dims": dims}
-    return params | {"n_neighbors": int(count) for count in arguments.element(size).numbers}
+    if n_neighbors := arguments.element(size):
+        params["n_neighbors"] = int(n_neighbors.numbers[0])
+    return params
 
 
 def _joint_graph(seurat: RValue, uns: dict[str, Any], n_cells: int) -> dict[str, Any]:

@@ -15,7 +15,7 @@ import scipy.sparse
 from embedlens.errors import InputError
 from embedlens.io import columns
 from embedlens.io.dataset import Dataset, Origin, axis, is_numbering, some
-from embedlens.io.evidence import are_whole
+from embedlens.io.evidence import WIDE, are_whole
 from embedlens.io.matrices import (
     StoredMatrix,
     as_rows,
@@ -29,6 +29,7 @@ from embedlens.io.stores import without_compression
 from embedlens.numerics.memory import require_memory
 
 SAMPLE = "sample"
+_LARGEST_LOGARITHM = 20  # log2 of a million
 # What pipelines call their outputs, whatever the sample.
 _GENERIC = re.compile(
     r"(?:^|[_.-])(?:(?:sample_)?(?:un)?(?:filtered|raw)(?:_\w+_bc_matri\w+)?|(?:count_)?matrix|outs|counts?)$"
@@ -84,7 +85,7 @@ def combine(parts: dict[str, Dataset]) -> Dataset:
         notes.append(f"Left out {some(separate)}, which were computed for each input apart.")
     return replace(
         dataset,
-        name=f"{next(iter(parts))} and {len(parts) - 1} more" if len(parts) > 1 else next(iter(parts)),
+        name=" + ".join(parts) if len(parts) <= 3 else f"{len(parts)} samples",
         raw=_combine_features(raws, obs) if len(raws) == len(parts) else None,
         notes=(*_notes_of(parts), *dataset.notes, *notes),
         paths=tuple(path for part in parts.values() for path in part.paths),
@@ -155,9 +156,10 @@ def _common_origin(parts: dict[str, Dataset]) -> Origin:
     if len(origins) == 1:
         return origins.pop()
     if any(origin.endswith("cytometry") for origin in origins):
-        kinds = {part.origin: name for name, part in parts.items()}
+        examples = {part.origin: name for name, part in parts.items()}
+        listed = ", ".join(f"{name!r} is {origin}" for origin, name in examples.items())
         raise InputError(
-            f"The inputs are not on one scale: {', '.join(f'{name!r} is {kind}' for kind, name in kinds.items())}. "
+            f"The inputs are not on one scale: {listed}. "
             "Combine only files from one kind of instrument, all transformed or none."
         )
     return "anndata" if "anndata" in origins else "table"
@@ -165,20 +167,26 @@ def _common_origin(parts: dict[str, Dataset]) -> Origin:
 
 def _unlike_values(parts: dict[str, Dataset]) -> str | None:
     """Counts beside logarithms would be laid out as a huge batch effect."""
-    kinds = {}
-    for name, part in parts.items():
-        if part.X is None:
-            return f"{name!r} has no X."
-        if not part.origin.endswith("cytometry"):
-            values = stored_values(_rows(_readable(part.X), 0, min(part.n_cells, 200)))
-            values = values[np.isfinite(values) & (values != 0)]
-            if len(values) and len(part.var) > 100:
-                kinds[
-                    "scaled values" if values.min() < 0 else "counts" if are_whole(values) else "fractions"
-                ] = name
-    if len(kinds) < 2:
+    if lacking := [name for name, part in parts.items() if part.X is None]:
+        return f"There is no X in {some(lacking)}."
+    kinds = {_kind_of_values(part): name for name, part in parts.items()}
+    described = [f"{name!r} holds {kind}" for kind, name in kinds.items() if kind is not None]
+    return f"The inputs were not processed alike: {', '.join(described)}." if len(described) > 1 else None
+
+
+def _kind_of_values(dataset: Dataset) -> str | None:
+    """None for a few measurements, whose signs and sizes may well differ between samples."""
+    if len(dataset.var) <= WIDE or dataset.origin.endswith("cytometry"):
         return None
-    return f"The inputs were not processed alike: {', '.join(f'{name!r} holds {kind}' for kind, name in kinds.items())}."
+    values = stored_values(_rows(_readable(dataset.X), 0, min(dataset.n_cells, 200)))
+    values = values[np.isfinite(values) & (values != 0)]
+    if len(values) == 0:
+        return None
+    if values.min() < 0:
+        return "scaled values"
+    if are_whole(values):
+        return "counts"
+    return "logarithms" if values.max() <= _LARGEST_LOGARITHM else "normalised values"
 
 
 def _match_features(parts: dict[str, Dataset]) -> tuple[list[np.ndarray], list[str]]:
@@ -222,7 +230,7 @@ def _feature_keys(dataset: Dataset) -> tuple[pd.Index, pd.Index]:
 
 
 def _distinct(names: pd.Index) -> pd.Index:
-    """A repeated name is numbered as `var_names_make_unique` does, so that it matches files that used that."""
+    """Repeats are numbered as `var_names_make_unique` does it, so that they match files that used it."""
     if names.is_unique:
         return names
     repeats = pd.Series(names).groupby(np.asarray(names)).cumcount().to_numpy()

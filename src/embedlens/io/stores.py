@@ -59,7 +59,7 @@ def read_bytes(
     opener: Callable[[Path], Any] = open_bytes,
     advice: str = "Convert it to h5ad, which is read in pieces.",
 ) -> bytes:
-    """A whole file, unpacked. A large one is measured first, without being held, and refused if it cannot fit."""
+    """A whole file, unpacked. A large one is first measured in pieces, and refused if it cannot fit."""
     require_memory(_COPIES * path.stat().st_size, f"Reading {path.name}", advice)
     with opener(path) as stream:
         start = stream.read(_PIECE)

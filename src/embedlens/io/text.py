@@ -55,7 +55,8 @@ def read_lines(path: Path) -> tuple[list[str], str]:
     if text is None or str(text).count("\0", 0, 4096) > 16:
         raise InputError(
             f"{path.name} is neither text in UTF-8, UTF-16 or Windows-1252 nor a format known by its "
-            "extension (h5ad, zarr, h5, loom, mtx, xlsx, parquet, npy, npz, fcs, h5mu, rds). Save it as one of these."
+            "extension (h5ad, h5mu, zarr, rds, h5, loom, mtx, xlsx, parquet, npy, npz, fcs). "
+            "Save it as one of these."
         )
     return str(text).replace("\r\n", "\n").replace("\r", "\n").split("\n"), text.encoding
 
