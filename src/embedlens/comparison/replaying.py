@@ -26,8 +26,8 @@ from embedlens.results import Record, read_record
 
 _SAME_LAYOUTS = "The replay matches: the same layouts bit for bit, and the same scores"
 
-# Scores on held-out genes, and those that can be over clusters, which are merged where genes do not differ.
-_FROM_GENES = ("held_out_overlap", "group_purity", "group_reversals", "batch_mixing")
+# These can be over clusters, which differ without the genes that decide which of them are merged.
+_OVER_GROUPS = {"group_purity", "group_reversals", "batch_mixing"}
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,8 @@ def _conclusion_differences(old: Record, new: Record) -> Iterator[str]:
 def _score_differences(old: Record, new: Record, lacks_genes: bool) -> Iterator[str]:
     was, now = old.scores.table, new.scores.table
     if lacks_genes:
-        was, now = (table[~table["measure"].isin(_FROM_GENES)].reset_index() for table in (was, now))
+        repeated = set(now["measure"]) - _OVER_GROUPS
+        was, now = (table[table["measure"].isin(repeated)].reset_index() for table in (was, now))
     if not _agree(was, now, ["layout", "seed", "measure", "k"]):
         yield "Other measures were computed."
     elif not np.array_equal(was["value"], now["value"], equal_nan=True):
