@@ -173,3 +173,26 @@ def test_score_audits_stored_layouts_against_the_named_graphs_representation(ada
     expected = el.measures.overlap(adata.obsm["X_pca"][:, :4], adata.obsm["X_umap"], k=15)
     assert adata.obs["umap_overlap_15"].mean() == pytest.approx(expected)
     assert isinstance(adata.obs["umap_reliability_flag"].dtype, pd.CategoricalDtype)
+
+
+def test_a_subsets_results_are_stored_for_its_cells_alone(round_trip):
+    adata = el.datasets.pbmc3k()[:500].copy()
+    adata.obs["donor"] = np.arange(500) % 2
+    options = {"seeds": 1, "batch": "donor", "integrate": "harmony", "genes": 300, "pcs": 10}
+    result = el.tl.compare(adata, "umap", exclude="cell_type=B", **options)
+    stored, is_chosen = round_trip(adata), (adata.obs["cell_type"] != "B").to_numpy()
+    assert_array_equal(stored.obsm["X_umap"][is_chosen], result.layouts["umap"])
+    assert_array_equal(stored.obsm["X_embedlens_harmony"][is_chosen], result.reference.X)
+    assert np.isnan(stored.obsm["X_umap"][~is_chosen]).all()
+    assert_array_equal(stored.obs["embedlens_depth"].notna(), is_chosen)
+    assert list(stored.obs["embedlens_cluster"][is_chosen]) == list(result.cells["cluster"])
+    assert list(stored.uns["embedlens"]["groups"]["group"]) == list(result.groups["group"])
+    assert list(stored.uns["embedlens"]["advice"]["sentence"]) == list(result.advice["sentence"])
+    again = el.tl.compare(adata, "umap", subset="embedlens_cluster=0", seeds=1, key_added="zoom")
+    assert len(again.cells) == (result.cells["cluster"] == "0").sum()
+
+
+@pytest.mark.parametrize("method", ["phate", "forceatlas2"])
+def test_trajectory_methods(adata, method):
+    getattr(el.tl, method)(adata)
+    assert_array_equal(adata.obsm[f"X_{method}"], el.embed(adata.obsm["X_pca"], method))

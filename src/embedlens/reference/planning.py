@@ -11,7 +11,7 @@ from embedlens.reference.integration import HarmonyCorrection, UseGraph
 from embedlens.reference.options import ReferenceOptions
 from embedlens.reference.processing import processing_steps
 from embedlens.reference.quality import RefuseDroplets
-from embedlens.reference.record import Uncorrected
+from embedlens.reference.record import Uncorrected, counted
 from embedlens.reference.reducing import UseStored, reduction
 from embedlens.reference.representations import Representation, stored_pcas, wide_entries
 from embedlens.reference.sources import Source, Sources
@@ -49,7 +49,14 @@ class FindUncorrected:
     def apply(self, draft: Draft) -> Draft:
         before = Draft.of(draft.dataset).through(self.steps)
         assert before.X is not None
-        name = before.steps[0] if before.features is None else f"{before.steps[-1]} of the uncorrected values"
+        if before.features is None:
+            name = before.steps[0]
+        else:
+            name = (
+                "X"
+                if before.components is None
+                else f"{counted(before.X.shape[1], 'PC')} of the uncorrected values"
+            )
         return draft.after(
             uncorrected=Uncorrected(before.X, name), notes=[f"The integration is audited against {name}."]
         )
@@ -72,7 +79,8 @@ def reference_steps(sources: Sources, progress: Progress) -> list[Step]:
                 )
             )
     else:
-        used_by = None if analysis.graph is None else analysis.graph.key
+        is_graphs_input = analysis.graph is not None and analysis.agreement(dataset).is_close
+        used_by = analysis.graph.key if analysis.graph is not None and is_graphs_input else None
         steps = [UseStored(representation, used_by, options.scale), UseMetric(_metric(analysis, dataset))]
     return [
         *steps,

@@ -24,6 +24,7 @@ _MITOCHONDRIAL = re.compile(
     r"|ENSMUSG000000(?:643(?:41|45|51|54|56|57|58|60|63|67|68|70)|65947)(?:\.\d+)?",
     re.IGNORECASE,
 )
+_FEWEST_MITOCHONDRIAL = 5
 _FEWEST_DROPLETS = 100
 _MOST_AMBIENT = 500  # counts in an empty droplet
 _CELL_OVER_EMPTY = 15  # filtered data stays under 6, even with a tenfold spread of depths
@@ -40,6 +41,8 @@ def mitochondrial_genes(source: Source) -> np.ndarray:
 def measure_quality(source: Source) -> dict[str, np.ndarray]:
     """Those of QUALITY_COLUMNS that one pass over values of this kind can tell."""
     genes = mitochondrial_genes(source) if source.unit == "genes" else np.array([], int)
+    if source.kind not in COUNTED and len(genes) < _FEWEST_MITOCHONDRIAL:
+        genes = genes[:0]  # processed values were cut down to the variable genes
     measure = partial(_sums, marked=genes, log_base=source.log_base)
     total, detected, mitochondrial = np.vstack(list(source.chunks.map(measure, "Quality of the cells"))).T
     quality = {"depth": total} if source.kind in COUNTED else {}

@@ -11,7 +11,7 @@ import numpy as np
 
 from embedlens.errors import InputError
 from embedlens.io.dataset import Dataset
-from embedlens.io.matrices import in_memory
+from embedlens.io.matrices import dense, in_memory
 from embedlens.reference.record import Components
 from embedlens.reference.representations import Representation, representation_name, stored_pcas
 from embedlens.reference.sources import feature_names
@@ -127,11 +127,14 @@ def _behind(graph: StoredGraph, dataset: Dataset) -> Analysis:
     analysis = Analysis(
         representation, params.get("metric") or "euclidean", params.get("metric_kwds") or {}, graph
     )
-    if use_rep is None and representation is not None and representation.is_pca:
+    if use_rep is None and "dims" not in params and representation is not None and representation.is_pca:
         # Versions of scanpy prefer different keys, so where there are several the graph decides.
         rivals = [replace(analysis, representation=pca.first(n_pcs, dataset)) for pca in stored_pcas(dataset)]
         if len(rivals) > 1:
             return max(rivals, key=lambda rival: rival.agreement(dataset).recall)
+        if n_pcs is None and analysis.metric == "euclidean":  # early versions did not record it
+            count = graph.columns_measured(dense(representation.load(dataset)))
+            return replace(analysis, representation=representation.first(count, dataset))
     return analysis
 
 

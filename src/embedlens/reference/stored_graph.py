@@ -19,6 +19,7 @@ _SAMPLE = 200  # cells whose edges stand for the graph
 _MOST_COMPARED = 30  # neighbours of each
 _LEAST_RECALL = 0.75  # approximate searches find more of the true neighbours; batch-balanced ones, fewer
 _UNRELATED_RECALL = 0.3  # another number of the same PCs keeps more
+_ROUNDING = 1e-4
 _SAME_SPACE = 0.98  # correlation of stored with measured distances
 
 
@@ -30,10 +31,14 @@ class Agreement:
     correlation: float = np.nan  # of the stored distances with the distances in the representation
 
     @property
+    def is_close(self) -> bool:
+        return self.recall >= _LEAST_RECALL
+
+    @property
     def is_another_graph(self) -> bool:
         """Other neighbours were chosen in the same space, or the graph comes from another space."""
         is_nearly_this_space = self.recall >= _UNRELATED_RECALL and 0 < self.correlation < _SAME_SPACE
-        return self.recall < _LEAST_RECALL and not is_nearly_this_space
+        return not (self.is_close or is_nearly_this_space)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +117,21 @@ class StoredGraph:
             return self.weights
         return with_values(self.distances, np.ones(self.distances.nnz))
 
+    def columns_measured(self, matrix: np.ndarray) -> int | None:
+        """How many of the first columns give the stored Euclidean distances, if only a part of them does."""
+        if self.distances is None or self.distances.nnz == 0:
+            return None
+        cells = _sample_of(len(matrix))
+        edges = [_row(self.distances, cell) for cell in cells]
+        steps = np.vstack(
+            [matrix[others] - matrix[cell] for cell, (others, _) in zip(cells, edges, strict=True)]
+        )
+        lengths = np.sqrt(np.cumsum(np.square(steps, dtype=np.float64), axis=1))
+        stored = np.concatenate([values for _, values in edges])
+        errors = np.abs(lengths - stored[:, None]).sum(axis=0)
+        is_exact = errors <= _ROUNDING * stored.sum()
+        return int(errors.argmin()) + 1 if is_exact.any() and not is_exact[-1] else None
+
     def agreement(self, matrix: Any, metric: Any) -> Agreement:
         """Compare a sample of cells' edges with an exact search of the matrix."""
         from embedlens.neighbors import search  # loads numba
@@ -120,7 +140,7 @@ class StoredGraph:
         if self.edges is None or metric not in METRICS:
             return Agreement()
         space = Space.of(dense(matrix), metric)
-        cells = np.unique(np.linspace(0, len(space) - 1, _SAMPLE).astype(int))
+        cells = _sample_of(len(space))
         most = min(_MOST_COMPARED, len(space) - 1, int(self.params.get("n_neighbors") or 15) - 1)
         nearest = search(space, max(most, 1), rows=cells, exact=True).indices
 
@@ -141,7 +161,7 @@ class StoredGraph:
                 radius = lengths(cell, near[:count]).max() * (1 + 1e-4)  # so that any of several ties will do
                 found += min(count, np.count_nonzero(lengths(cell, linked) <= radius))
                 expected += count
-        return Agreement(found / expected if expected else 1.0, _correlation(stored, measured))
+        return Agreement(float(found / expected) if expected else 1.0, _correlation(stored, measured))
 
     @cached_property
     def _under_distances_key(self) -> Any:
@@ -177,6 +197,10 @@ def _single(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic | list) and np.size(value) == 1:
         return np.asarray(value).item()
     return value
+
+
+def _sample_of(n: int) -> np.ndarray:
+    return np.unique(np.linspace(0, n - 1, _SAMPLE).astype(int))
 
 
 def _row(matrix: Any, cell: int) -> tuple[np.ndarray, np.ndarray]:

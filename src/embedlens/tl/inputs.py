@@ -10,7 +10,7 @@ import scipy.sparse
 
 from embedlens.engine import Affinities, FuzzyGraph
 from embedlens.errors import InputError
-from embedlens.estimators.indexes import Index, index_of
+from embedlens.estimators.fitted import fit_layout
 from embedlens.io.dataset import Dataset
 from embedlens.neighbors import SHARED_K, Neighbors
 from embedlens.numerics.space import METRICS
@@ -146,9 +146,7 @@ class LayoutInput:
         return Drawn(self._fit(rows, None, method, seed), provenance)
 
     def _fit(self, rows: Any, given: Neighbors | None, method: Method, seed: int) -> Embedding:
-        metric, params = self.analysis.metric, dict(self.analysis.metric_params)
-        index = Index(None, metric, given=given) if rows is None else index_of(rows, metric, params, given)
-        return index.lay_out(method, seed)
+        return fit_layout(rows, self.analysis.metric, dict(self.analysis.metric_params), given, method, seed)
 
     def _rows(self) -> Any:
         representation = self.analysis.representation
