@@ -10,6 +10,7 @@ import scipy.sparse
 from numpy.testing import assert_allclose
 from scipy.sparse.linalg import svds
 from sklearn.decomposition import PCA
+from sklearn.preprocessing import normalize
 
 import embedlens as el
 from embedlens import io
@@ -48,10 +49,10 @@ def test_peaks_get_tf_idf_and_lose_the_component_that_follows_depth():
     totals = is_open.sum(axis=1, keepdims=True)
     with np.errstate(divide="ignore"):
         idf = np.where(is_open.any(axis=0), np.log1p(400 / is_open.sum(axis=0)), 0)
-    assert_allclose(feature_matrix(dataset), np.log1p(is_open / totals * np.median(totals)) * idf, rtol=1e-4)
+    assert_allclose(feature_matrix(dataset), normalize(is_open * idf), rtol=1e-4)
     ours = freeze(dataset)
     assert "leaving out one that follows depth" in ours.steps[-1]
-    assert np.abs(np.corrcoef(np.log(totals.T), ours.X.T)[0, 1:]).max() < 0.75
+    assert np.abs(np.corrcoef(np.log(totals.T), ours.X.T)[0, 1:]).max() < 0.5
     assert np.abs(np.corrcoef(types, ours.X.T)[0, 1:]).max() > 0.8
 
 

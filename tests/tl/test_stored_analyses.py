@@ -119,7 +119,7 @@ def test_our_pca_serves_scanpys_plots_and_ingest(sc, round_trip, monkeypatch):
     centred = cells.X.toarray() - cells.X.toarray().mean(axis=0)
     assert_allclose(centred @ cells.varm["PCs"], cells.obsm["X_pca"], atol=1e-3)
     sc.pl.pca(cells, annotate_var_explained=True, show=False)
-    sc.pl.pca_loadings(cells, components="1", show=False)
+    sc.pl.pca_loadings(cells, show=False)
     sc.pl.pca_variance_ratio(cells, show=False)
     monkeypatch.setattr(sc.tl.Ingest, "_init_pynndescent", lambda *_: None)  # half a minute of compiling
     ingest = sc.tl.Ingest(cells)
@@ -194,7 +194,7 @@ def test_a_correction_in_the_graph_is_kept_or_refused_by_name(corrected):
     for method in ("umap", "tsne"):
         el.tl.embed(corrected, method)
         assert mixing(corrected.obsm[f"X_{method}"]) > 0.25
-    for call in (el.tl.pacmap, lambda data: el.tl.umap(data, n_pcs=5), lambda data: freeze(io.read(data))):
+    for call in (lambda data: el.tl.embed(data, "trimap"), lambda data: el.tl.umap(data, n_pcs=5), lambda data: freeze(io.read(data))):
         with pytest.raises(el.InputError, match=name):
             call(corrected)
     el.tl.umap(corrected, use_rep="X_pca")

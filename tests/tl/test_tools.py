@@ -168,7 +168,7 @@ def test_score_audits_stored_layouts_against_the_named_graphs_representation(ada
     el.tl.umap(adata, neighbors_key="four")
     scored = round_trip(el.tl.score(adata, neighbors_key="four", key_added="audit", sample=100, copy=True))
     assert list(adata.obs) == ["type"]
-    assert scored.obs["audit_umap_overlap_15"].notna().sum() == 100
+    assert scored.obs["audit_umap_overlap_15"].notna().sum() in range(100, 300)  # small groups are topped up
     el.tl.score(adata, neighbors_key="four")
     expected = el.measures.overlap(adata.obsm["X_pca"][:, :4], adata.obsm["X_umap"], k=15)
     assert adata.obs["umap_overlap_15"].mean() == pytest.approx(expected)

@@ -13,7 +13,7 @@ from embedlens.reference.draft import Draft, Step
 from embedlens.reference.features import Features
 from embedlens.reference.options import DEFAULT_GENES, ReferenceOptions
 from embedlens.reference.sources import Source
-from embedlens.reference.transform import CLIP, Survey, survey, transformed_moments, variable_genes
+from embedlens.reference.transform import CLIP, Survey, reciprocal, survey, transformed_moments, variable_genes
 from embedlens.reference.values import COUNTED, EXPRESSION
 
 
@@ -25,7 +25,7 @@ def processing_steps(source: Source, options: ReferenceOptions) -> list[Step]:
         "counts": [NormaliseTotals(), Log1p()],
         "normalised": [Log1p()],
         "clr": [CentredLogRatio()],
-        "tfidf": [NormaliseTotals(), Log1p(), InverseDocumentFrequency()],
+        "tfidf": [TfIdf()],
         "arcsinh": [Arcsinh(options.cofactor)],
     }
     return [
@@ -101,16 +101,18 @@ class CentredLogRatio:
 
 
 @dataclass(frozen=True)
-class InverseDocumentFrequency:
-    """log(1 + cells / the peak's total), as in Cusanovich et al. (2018) and Signac's `RunTFIDF(method=2)`."""
+class TfIdf:
+    """Counts × log(1 + cells / the peak's total), as in Signac's `RunTFIDF(method=2)`.
+
+    Each cell is then scaled to unit length, not by its total, which would magnify shallow cells' noise.
+    """
 
     def apply(self, draft: Draft) -> Draft:
         features = draft.require_features()
         assert features.survey.moments is not None
         mean = features.survey.moments.mean
-        weights = np.log1p(np.divide(1, mean, out=np.zeros(len(mean)), where=mean > 0)).astype(np.float32)
-        words = "weighted by log inverse document frequency (TF-IDF)"
-        return draft.after(words, features=features.then(weights=weights))
+        idf = np.log1p(reciprocal(mean)).astype(np.float32)
+        return draft.after("TF-IDF (logged IDF, each cell at unit length)", features=features.then(idf=idf))
 
 
 @dataclass(frozen=True)

@@ -26,8 +26,9 @@ _MITOCHONDRIAL = re.compile(
 )
 _FEWEST_MITOCHONDRIAL = 5
 _FEWEST_DROPLETS = 100
-_MOST_AMBIENT = 500  # counts in an empty droplet
-_CELL_OVER_EMPTY = 15  # filtered data stays under 6, even with a tenfold spread of depths
+# (counts, share of barcodes): the deeper they are, the more it takes to tell them from a shallow batch.
+_EMPTY_DROPLETS = ((150, 0.5), (500, 0.75))
+_CELL_OVER_EMPTY = 15  # in lognormal depths, this cell has 13 times the median even at a σ of 1.3
 
 
 def mitochondrial_genes(source: Source) -> np.ndarray:
@@ -71,13 +72,15 @@ class RefuseDroplets:
         depth = np.sort(draft.require_features().depth)
         # A quarter of all molecules are in deeper barcodes. Cells hold at least that many.
         of_a_cell = depth[np.searchsorted(np.cumsum(depth), 0.75 * depth.sum())]
-        limit = min(_MOST_AMBIENT, of_a_cell / _CELL_OVER_EMPTY)
-        n_empty = np.count_nonzero(depth < limit)
-        if n_empty < max(_FEWEST_DROPLETS, len(depth) / 2):
-            return draft
-        raise InputError(
-            f"{draft.dataset.name} looks like unfiltered droplets: {n_empty:,} of its {len(depth):,} "
-            f"barcodes have fewer than {np.ceil(limit):,.0f} counts, and a cell has about {of_a_cell:,.0f}. "
-            "Use the filtered matrix of the same run, or drop the empty droplets with --min-genes 200. "
-            "If they are all cells, say so with --min-genes 0."
-        )
+        for most_counts, least_share in _EMPTY_DROPLETS:
+            limit = min(most_counts, of_a_cell / _CELL_OVER_EMPTY)
+            n_empty = np.count_nonzero(depth < limit)
+            if n_empty >= max(_FEWEST_DROPLETS, least_share * len(depth)):
+                raise InputError(
+                    f"{draft.dataset.name} looks like unfiltered droplets: {n_empty:,} of its {len(depth):,} "
+                    f"barcodes have fewer than {np.ceil(limit):,.0f} counts, and a cell has about "
+                    f"{of_a_cell:,.0f}. Use the filtered matrix of the same run, or drop the empty droplets "
+                    f"with --min-genes {max(200, 100 * np.ceil(limit / 100)):.0f}. "
+                    "If they are all cells, say so with --min-genes 0."
+                )
+        return draft

@@ -19,7 +19,7 @@ from embedlens.reference.stored import stored_components
 from embedlens.reference.values import EXPRESSION
 
 LSI_COMPONENTS = 30  # as in Signac and ArchR
-_DEPTH_CORRELATION = 0.75  # ArchR's cut-off
+_DEPTH_CORRELATION = 0.5  # the depth component has 0.7 to 0.99, unless depths hardly vary
 _DOMINANT_SHARE, _DOMINANT_SHARE_OF_FEW, _FEW_COLUMNS = 0.5, 0.8, 10
 _OFF_CENTRE = 0.2  # standard deviations; the scores of a PCA's own cells have mean 0
 

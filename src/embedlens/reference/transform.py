@@ -27,7 +27,7 @@ class Transform:
     columns: np.ndarray | None = None
     log1p: bool = False
     cofactor: np.ndarray | None = None  # of arcsinh, for each column
-    weights: np.ndarray | None = None  # of each column
+    idf: np.ndarray | None = None  # a weight for each column, after which each row is scaled to unit length
     mean: np.ndarray | None = None  # with `deviation`, for scaling
     deviation: np.ndarray | None = None
 
@@ -48,7 +48,7 @@ class Transform:
 
     def after_selection(self, rows: Any, size_factors: np.ndarray | None) -> Any:
         """The transform of rows that hold only the chosen columns."""
-        if self.log1p:
+        if self.log1p or self.idf is not None:
             rows = scipy.sparse.csr_array(rows.astype(np.float32, copy=False))
         is_sparse = scipy.sparse.issparse(rows)
         columns = rows.indices if is_sparse else slice(None)
@@ -59,8 +59,10 @@ class Transform:
             np.log1p(values, out=values)
         if self.cofactor is not None:
             values = np.arcsinh(values / self.cofactor.astype(values.dtype)[columns])
-        if self.weights is not None:
-            values *= self.weights[columns]
+        if self.idf is not None:
+            values *= self.idf[columns]
+            lengths = np.sqrt(cell_totals(with_values(rows, values**2)))
+            values *= np.repeat(reciprocal(lengths).astype(np.float32), np.diff(rows.indptr))
         if self.mean is not None:
             values = self._scaled(values, columns).astype(values.dtype)
             if is_sparse:  # shifting a column changes no distance along it, and keeps its zeros
