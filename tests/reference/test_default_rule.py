@@ -4,7 +4,6 @@ import anndata
 import numpy as np
 import pandas as pd
 import pytest
-import scipy.sparse
 
 from embedlens import InputError, datasets, io
 from embedlens.reference import Expression, ReferenceOptions, feature_matrix, freeze
@@ -193,15 +192,3 @@ def test_gene_colours_are_log_counts_per_ten_thousand(counts):
     np.testing.assert_allclose(genes, expected, rtol=1e-5)
     with pytest.raises(InputError, match="Did you mean 'MS4A1'"):
         expression.of_genes(["MS4A1x"])
-
-
-def test_differences_between_groups_are_described(counts):
-    b_cells, monocytes = (np.flatnonzero(counts.obs["cell_type"] == name) for name in ("B", "CD14 Monocytes"))
-    expression = Expression(io.read(counts))
-    assert "CD79A" in expression.describe(b_cells, monocytes).split("higher in the first")[0]
-    assert expression.describe(monocytes[::2], monocytes[1::2]) == ""
-    dying = counts.copy()
-    factor = np.where(counts.var_names.str.startswith("MT-"), 30, 1)
-    dying.X = scipy.sparse.vstack([counts.X[:300], counts.X[300:].multiply(factor)], format="csr")
-    sentence = Expression(io.read(dying)).describe(np.arange(300), np.arange(300, 600))
-    assert all(part in sentence for part in ("MT-", "median counts", "mitochondrial share"))

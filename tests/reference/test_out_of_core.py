@@ -1,5 +1,7 @@
 """On disk and on Dask, the same chunk functions give the same bits as in memory."""
 
+from dataclasses import replace
+
 import anndata
 import numpy as np
 import pytest
@@ -7,7 +9,7 @@ import scipy.sparse
 
 from embedlens import datasets, io
 from embedlens.io.matrices import StoredMatrix
-from embedlens.reference import Expression, ReferenceOptions, chunks, freeze
+from embedlens.reference import Expression, ReferenceOptions, build, chunks, freeze
 
 OPTIONS = ReferenceOptions(genes=300, pcs=10)
 
@@ -40,8 +42,12 @@ def test_a_store_streams(adata, tmp_path, form, is_dense):
         io.read(adata),
     )
     assert freeze(stored, OPTIONS).fingerprint == freeze(held, OPTIONS).fingerprint
-    groups = [np.flatnonzero(adata.obs["cell_type"] == name)[:40] for name in ("B", "CD14 Monocytes")]
-    assert Expression(stored).describe(*groups) == Expression(held).describe(*groups) != ""
+    options = replace(OPTIONS, exclude="cell_type=B", min_genes=40)
+    on_disk, in_memory = build(stored, options), build(held, options)
+    assert on_disk.reference.fingerprint == in_memory.reference.fingerprint
+    assert on_disk.quality.equals(in_memory.quality)
+    for rows in (np.arange(700)[::-2], np.array([5, 1])):
+        assert (on_disk.expression.all_rows(rows) != in_memory.expression.all_rows(rows)).nnz == 0
     assert Expression(stored).of_genes(["CD2"]).equals(Expression(held).of_genes(["CD2"]))
 
 

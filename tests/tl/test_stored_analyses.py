@@ -194,7 +194,11 @@ def test_a_correction_in_the_graph_is_kept_or_refused_by_name(corrected):
     for method in ("umap", "tsne"):
         el.tl.embed(corrected, method)
         assert mixing(corrected.obsm[f"X_{method}"]) > 0.25
-    for call in (lambda data: el.tl.embed(data, "trimap"), lambda data: el.tl.umap(data, n_pcs=5), lambda data: freeze(io.read(data))):
+    for call in (
+        lambda data: el.tl.embed(data, "trimap"),
+        lambda data: el.tl.umap(data, n_pcs=5),
+        lambda data: freeze(io.read(data)),
+    ):
         with pytest.raises(el.InputError, match=name):
             call(corrected)
     el.tl.umap(corrected, use_rep="X_pca")

@@ -96,10 +96,11 @@ def best_input(
     if trial is None or not (candidates := trial.measure(choices)):
         return _following(options, _DEFAULT, dataset), [], []
 
-    # One reference serves a comparison: that of most layouts, and of scanpy's own UMAP in a tie.
     order = sorted(layouts, key=lambda name: name.removeprefix("X_") != "umap")
     own = {name: _input_of(name, candidates, recorded[name]) for name in order}
-    best = max(own.values(), key=list(own.values()).count)
+    # One reference serves a comparison: that of most layouts; in a tie the stored graph's, then the UMAP's.
+    of_graph = candidates[0] if NEIGHBORS in dataset.uns else None
+    best = max(own.values(), key=lambda each: (list(own.values()).count(each), each is of_graph))
     its_layouts = [name for name in order if own[name] is best]
     others = [name for name in order if own[name].share(name) > _ANOTHER_INPUT * best.share(name)]
     notes = [_from_another_input(name, own[name], best) for name in others]

@@ -11,7 +11,7 @@ import pandas as pd
 import scipy.sparse
 
 from embedlens.errors import InputError
-from embedlens.io.dataset import Dataset, is_numbering, some
+from embedlens.io.dataset import Dataset, some
 from embedlens.io.matrices import dense, stack
 from embedlens.numerics.pca import pca
 from embedlens.numerics.threads import use_threads
@@ -23,18 +23,13 @@ from embedlens.reference.quality import measure_quality
 from embedlens.reference.record import DEFAULT_PCS
 from embedlens.reference.reducing import LSI_COMPONENTS, without_depth
 from embedlens.reference.sources import Source, Sources
-from embedlens.reference.transform import Moments, Transform, cell_totals
+from embedlens.reference.transform import Moments, Transform
 from embedlens.reference.values import COUNTED
 
 _CELL_TOTAL = 1e4  # the usual unit for showing expression
 _FEWEST_GENES = 100  # half of fewer would not tell the cells apart
 _RANKING_CELLS = 5000
 _EQUAL_DEPTH = 0.1  # the quantile of the depths that cells are thinned to
-_CELLS_COMPARED = 500  # of each group
-_TOP_GENES = 3
-_LEAST_EFFECT = 0.5  # difference of means, in pooled standard deviations
-_LEAST_COUNT_RATIO = 1.5
-_LEAST_MITOCHONDRIAL_GAP = 0.02
 
 
 @dataclass(frozen=True)
@@ -159,21 +154,6 @@ class Expression:
         values = np.concatenate([dense(chunk) for chunk in source.chunks.map(transform, "Genes")])
         return pd.DataFrame(values.astype(np.float32), self.dataset.obs.index, source.names[found])
 
-    def describe(self, first: np.ndarray, second: np.ndarray) -> str:
-        """What sets two groups of rows apart: top genes, total counts, mitochondrial share. "" if nothing."""
-        if self.dataset.X is None or is_numbering(self.dataset.var.index):
-            return ""
-        try:
-            source = self._sources.fullest
-        except InputError:  # a stored representation can be judged even if X is too large to load
-            return ""
-        sides = [source.chunks.take(_thinned(rows)) for rows in (first, second)]
-        with np.errstate(invalid="ignore"):  # likewise if X holds NaN
-            parts = _top_genes(source, [self._as_shown(side) for side in sides])
-        if source.kind == "counts":
-            parts += _quality(source, sides)
-        return "; ".join(parts)
-
     @cached_property
     def _sources(self) -> Sources:
         return Sources(self.dataset, self.options)
@@ -252,39 +232,3 @@ def _find(source: Source, name: str) -> int:
     close = get_close_matches(name, source.names.tolist(), n=3)
     hint = f"Did you mean {some(close)}?" if close else f"The features start with {some(source.names[:5])}."
     raise InputError(f"{source.dataset.name} has no gene, feature or annotation {name!r}. {hint}")
-
-
-def _thinned(rows: np.ndarray) -> np.ndarray:
-    rows = np.unique(rows)
-    return rows[np.linspace(0, len(rows) - 1, min(len(rows), _CELLS_COMPARED)).astype(int)]
-
-
-def _top_genes(source: Source, sides: list[Any]) -> list[str]:
-    first, second = (Moments.of(rows) for rows in sides)
-    spread = np.sqrt((first.variance + second.variance) / 2)
-    # The typical spread is added so that a gene seen in a handful of cells does not lead.
-    floor = 0.1 * np.median(spread[spread > 0]) if (spread > 0).any() else 1
-    effect = np.nan_to_num((first.mean - second.mean) / (spread + floor))
-    # Of thousands of genes, some differ by chance between small groups.
-    least = max(_LEAST_EFFECT, np.sqrt(2 * np.log(20 * len(effect)) * (1 / first.n + 1 / second.n)))
-    parts = []
-    for side, signed in (("first", effect), ("second", -effect)):
-        top = [gene for gene in np.argsort(-signed, kind="stable")[:_TOP_GENES] if signed[gene] >= least]
-        parts += [f"{', '.join(source.names[top])} higher in the {side}"] * bool(top)
-    return parts
-
-
-def _quality(source: Source, sides: list[Any]) -> list[str]:
-    totals = [cell_totals(rows) for rows in sides]
-    medians = [float(np.median(side)) for side in totals]
-    parts = []
-    if max(medians) > _LEAST_COUNT_RATIO * min(medians):
-        parts.append(f"median counts {medians[0]:,.0f} against {medians[1]:,.0f}")
-    mitochondrial = np.flatnonzero(np.char.startswith(np.char.upper(source.names), "MT-"))
-    shares = [
-        np.median(cell_totals(rows[:, mitochondrial]) / np.maximum(total, 1))
-        for rows, total in zip(sides, totals, strict=True)
-    ]
-    if abs(shares[0] - shares[1]) >= _LEAST_MITOCHONDRIAL_GAP:
-        parts.append(f"mitochondrial share {shares[0]:.0%} against {shares[1]:.0%}")
-    return parts

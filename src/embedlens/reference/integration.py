@@ -99,9 +99,9 @@ class UseGraph:
         if self.graph.integration is None:
             cause = f"The stored graph does not link the nearest neighbours in {self.matrix_name}"
         else:
-            cause = f"{self.graph.integration} corrects only the graph, and no matrix"
+            cause = f"What {self.graph.integration} did is in its graph alone"
         note = (
-            f"{cause}, so layouts are made from that graph and scored against it. To use a matrix, without "
+            f"{cause}, so layouts are made from that graph and scored against it. To use a matrix without "
             f"the graph's correction, name it: --use-rep {self.matrix_name}."
         )
         return draft.after(

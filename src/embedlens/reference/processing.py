@@ -13,7 +13,14 @@ from embedlens.reference.draft import Draft, Step
 from embedlens.reference.features import Features
 from embedlens.reference.options import DEFAULT_GENES, ReferenceOptions
 from embedlens.reference.sources import Source
-from embedlens.reference.transform import CLIP, Survey, reciprocal, survey, transformed_moments, variable_genes
+from embedlens.reference.transform import (
+    CLIP,
+    Survey,
+    reciprocal,
+    survey,
+    transformed_moments,
+    variable_genes,
+)
 from embedlens.reference.values import COUNTED, EXPRESSION
 
 

@@ -19,6 +19,7 @@ from embedlens.reference.stored import stored_components
 from embedlens.reference.values import EXPRESSION
 
 LSI_COMPONENTS = 30  # as in Signac and ArchR
+_ANTIBODY_PCS = 30  # as in Seurat's vignettes
 _DEPTH_CORRELATION = 0.5  # the depth component has 0.7 to 0.99, unless depths hardly vary
 _DOMINANT_SHARE, _DOMINANT_SHARE_OF_FEW, _FEW_COLUMNS = 0.5, 0.8, 10
 _OFF_CENTRE = 0.2  # standard deviations; the scores of a PCA's own cells have mean 0
@@ -54,7 +55,11 @@ class PrincipalComponents:
 
     def _count_for(self, features: Features) -> int:
         n, columns = features.shape
-        default = DEFAULT_PCS if columns > WIDE or features.source.kind in EXPRESSION else 0
+        kind = features.source.kind
+        if kind == "clr":
+            default = _ANTIBODY_PCS
+        else:
+            default = DEFAULT_PCS if columns > WIDE or kind in EXPRESSION else 0
         count = default if self.count is None else self.count
         return min(count, n - 1) if count < columns else 0  # n − 1 components keep every distance
 
