@@ -13,8 +13,8 @@ from embedlens.measures.rank_kernels import (
     count_crowd,
     count_nearer,
 )
+from embedlens.neighbors.ivf import inverted_lists, list_count
 from embedlens.neighbors.panels import QUAD, pack
-from embedlens.neighbors.partition import partition, region_count
 from embedlens.numerics.distinct import distinct_rows
 from embedlens.numerics.progress import Progress, silent
 from embedlens.numerics.simd import WIDTH
@@ -38,9 +38,9 @@ class Ranker:
             is_listed[crowd] = False
         listed = np.flatnonzero(is_listed).astype(np.int32)
         # Cutting the data finer pays only while the queries outnumber the regions by far.
-        n_regions = min(region_count(len(listed)), n_queries // 8 + 1)
-        regions = partition(space.fast[listed] if self._crowds else space.fast, n_regions)
-        self._region_of = regions.region_of[np.cumsum(is_listed) - 1]
+        n_regions = min(list_count(len(listed)), n_queries // 8 + 1)
+        regions = inverted_lists(space.fast[listed] if self._crowds else space.fast, n_regions)
+        self._region_of = regions.list_of[np.cumsum(is_listed) - 1]
         self._panels, self._row_in_slot = regions.panels, listed[regions.row_in_slot]
         self._first_panel = np.unique(regions.first_panel).astype(np.int64)
         self._boxes = _boxes(regions.panels, self._first_panel)

@@ -6,7 +6,6 @@ its smallest layout distances in rising order. A fixed sample of landmarks stand
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -17,6 +16,7 @@ from embedlens.measures.estimates import without_interval
 from embedlens.measures.family import Measurement, UnavailableError, by_tiles, mean_over_cells
 from embedlens.measures.sides import LayoutSide, ReferenceSide
 from embedlens.neighbors.panels import all_distances, pack
+from embedlens.numerics.jit import kernel
 from embedlens.numerics.pca import pca
 from embedlens.numerics.space import Space
 
@@ -80,7 +80,7 @@ class _Scorer:
         self._order = self._by_tiles(space, self._nearer_half)
 
     def score(self, layout: Space) -> np.ndarray:
-        return self._by_tiles(layout, self._correlate, self._order)
+        return np.clip(self._by_tiles(layout, self._correlate, self._order), -1, 1)
 
     def _by_tiles(self, space: Space, function: Callable[..., np.ndarray], *tables: np.ndarray) -> np.ndarray:
         panels = pack(space.fast, self.landmarks)
@@ -101,14 +101,30 @@ class _Scorer:
         return np.sort(keys)[:, : self._half].astype(np.uint8)
 
     def _correlate(self, squared: np.ndarray, order: np.ndarray) -> np.ndarray:
-        listed = np.sqrt(np.take_along_axis(squared, order, axis=1))
-        rising = np.sqrt(np.sort(squared)[:, : self._half])
-        is_same = (listed == rising).all(axis=1)
-        for side in listed, rising:
-            side -= side.mean(axis=1, keepdims=True)
-        product = partial(np.einsum, "ij,ij->i")
-        lengths = np.sqrt(product(listed, listed).astype(np.float64) * product(rising, rising))
-        return np.where(is_same, 1, np.clip(product(listed, rising) / np.where(lengths, lengths, 1), -1, 1))
+        squared, values = np.ascontiguousarray(squared), np.empty(len(squared))
+        _fill_correlations(squared, order, np.sort(squared), values)
+        return values
+
+
+@kernel
+def _fill_correlations(squared: np.ndarray, order: np.ndarray, rising: np.ndarray, out: np.ndarray) -> None:
+    """Pearson's r of the distances listed in `order` with the smallest ones. 1 where they are the same."""
+    count = order.shape[1]
+    for line in range(len(out)):
+        origin = np.float64(np.sqrt(rising[line, 0]))  # sums about a typical value keep their precision
+        sum_x = sum_y = sum_xx = sum_yy = sum_xy = sum_gaps = 0.0
+        for place in range(count):
+            x = np.sqrt(squared[line, order[line, place]]) - origin
+            y = np.sqrt(rising[line, place]) - origin
+            sum_x, sum_y, sum_gaps = sum_x + x, sum_y + y, sum_gaps + abs(x - y)
+            sum_xx, sum_yy, sum_xy = sum_xx + x * x, sum_yy + y * y, sum_xy + x * y
+        variances = (sum_xx - sum_x * sum_x / count) * (sum_yy - sum_y * sum_y / count)
+        if sum_gaps == 0:
+            out[line] = 1.0
+        elif variances > 0:
+            out[line] = (sum_xy - sum_x * sum_y / count) / np.sqrt(variances)
+        else:
+            out[line] = 0.0
 
 
 def _null_bounds(space: Space, rng: np.random.Generator) -> np.ndarray | None:
