@@ -25,6 +25,7 @@ def scores():
 
 def found(*rows):
     table = pd.DataFrame(rows, columns=["layout", "kind", "severity"]).astype({"severity": float})
+    table["severe"] = table.severity >= 0.5
     table["sentence"] = [f"Fault {number}." for number in range(len(rows))]
     return Findings(table, [np.arange(3)] * len(rows), clusters=LABELS)
 

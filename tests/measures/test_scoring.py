@@ -72,6 +72,12 @@ def test_an_approximate_graph_changes_no_score():
     )
 
 
+@pytest.mark.parametrize("data", [X[:400], np.round(X[:400])], ids=["plain", "ties"])
+def test_an_exact_graph_changes_no_score(data):
+    given = score_layouts(Space.of(data), {"Y": Y[:400]}, neighbors=nearest_neighbors(data, 90, exact=True))
+    pd.testing.assert_frame_equal(given.table, scored(data, Y[:400]).table)
+
+
 def test_controls(scores):
     controls = scores.controls.set_index("layout")
     shared = brute_force.local(*map(brute_force.ranks, SEEDS), 15)["overlap"].mean()
@@ -207,7 +213,8 @@ def test_tiny_data(n):
         X[:n], {"same": X[:n], "other": Y[:n], "one point": np.zeros((n, 2), np.float32)}, LABELS[:n]
     )
     assert np.isfinite(scores.table[["value", "chance"]]).all(axis=None)
-    assert set(scores.table.measure) | set(scores.left_out) == set(CATALOG)
+    unmentioned = set(CATALOG) - set(scores.table.measure) - set(scores.left_out)
+    assert unmentioned == {"batch_mixing", "density_at_equal_depth"}  # there is no batch and no depth
     assert scores.table[scores.table.measure == "overlap"].k.max() == n - 2
 
 

@@ -5,9 +5,10 @@ from functools import partial
 
 import pandas as pd
 
+from embedlens.findings.claims import ABOUT_DATA
 from embedlens.findings.record import Findings
 from embedlens.findings.standings import Choice, standings
-from embedlens.findings.thresholds import MISLEADING, SEVERE
+from embedlens.findings.thresholds import MISLEADING
 from embedlens.findings.words.advice import AdviceWords
 from embedlens.measures import Scores
 
@@ -80,11 +81,9 @@ def reviewer_paragraph(
 
 
 def misleading(findings: Findings) -> pd.DataFrame:
-    """The findings that count against a layout, worst first, with a column `severe`."""
+    """The findings that count against a layout, worst first."""
     table = findings.table.reset_index(drop=True)
-    # PCA's findings are folded into one mild line, but as a picture of the groups it is no better for that.
-    table = table.assign(severe=(table["severity"] >= SEVERE) | (table["kind"] == "summary"))
-    return table[(table["severe"] | (table["severity"] >= MISLEADING)) & (table["kind"] != "overcorrection")]
+    return table[(table["severe"] | (table["severity"] >= MISLEADING)) & ~table["kind"].isin(ABOUT_DATA)]
 
 
 def choose(scores: Scores, findings: Findings, unverified: Collection[str] = ()) -> Iterator[Choice]:

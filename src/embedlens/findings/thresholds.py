@@ -94,3 +94,16 @@ SEED_ALLOWANCE = {
 ERRATIC_CELLS = 300  # small layouts vary more by seed: the allowance doubles at this size
 FOLLOWS_DEPTH = 0.3  # a rank correlation of density with depth that is worth a reader's attention
 MOSTLY_DEPTH = 0.7  # from here depth explains half of the variance in density, and no layout can lead on it
+
+# The integration audit. Confusion is the share of two populations' cells nearer to the other's centre.
+IN_BATCH = 5  # a batch holds a group from this many cells; fewer may be mislabelled
+ONE_BATCH = 0.95  # of a population's cells
+DISTINCT_CONFUSION = 0.15  # naive and memory T cells score 0.07, resting and activated B cells 0.09
+CONFUSION_RISE = 0.12  # Harmony raises it by up to 0.07 where it merges nothing
+CONFUSION_ERRORS = 3  # standard errors of that rise, which bind for populations under 50 cells
+CLUSTERS_APART = 0.2  # Leiden also cuts through gradients, and the sides of such a cut mix more than this
+BATCH_RESOLUTIONS = (0.1, 1.0)  # whole lineages, and their subtypes
+FEW_MIXED_CELLS = 8  # effective cells; with fewer, mixing is uncertain by more than a third
+WELL_MIXED = 0.7  # batches that are truly alike score 0.9 or more, and 0.7 is not seen in a picture
+PARTLY_MIXED = 0.3  # below this, a picture shows each batch as a patch of its own
+LITTLE_CONSERVED = 0.3  # of the neighbours within a batch; Harmony keeps about 0.8

@@ -8,7 +8,13 @@ import numpy as np
 
 from embedlens.measures.catalog import Measure
 from embedlens.measures.estimates import Ranked, is_constant, over_cells, pearson, rank_correlation, spearman
-from embedlens.measures.family import ByLabel, Measurement, UnavailableError, label_statistics
+from embedlens.measures.family import (
+    ByLabel,
+    IrrelevantError,
+    Measurement,
+    UnavailableError,
+    label_statistics,
+)
 from embedlens.measures.sides import LayoutSide, ReferenceSide
 
 _PAIRS = "k-th nearest other"
@@ -85,7 +91,7 @@ class DensityAtEqualDepth:
         self._sample, self._k = reference.cells, reference.ks[0]
         depth = _uniform_depths(reference)
         if depth is None:
-            raise UnavailableError("it needs cells of known and differing depth")
+            raise IrrelevantError("it needs cells of known and differing depth")
         powers = np.vander(Ranked(depth).ranks / len(depth) - 0.5, _DEPTH_DEGREE + 1)
         self._powers, self._fit = powers, np.linalg.pinv(powers)
         self._true = self._residuals(_uniform_radii(reference, self._k))

@@ -23,6 +23,10 @@ class UnavailableError(Exception):
     """This data cannot give a family of measures. The message says why."""
 
 
+class IrrelevantError(UnavailableError):
+    """The family is about something that this data does not have. Only a user who asked for it is told."""
+
+
 @dataclass(frozen=True)
 class ByLabel:
     values: np.ndarray

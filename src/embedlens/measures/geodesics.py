@@ -82,7 +82,7 @@ def _whole_graph(reference: ReferenceSide) -> Neighbors:
             return reference.nearest(reference.ks[-1]).trim(k)
         return reference.shuffled.nearest(everything, k, reference.progress)
     # Ties that reach the shared graph's last column were cut by its own rule, which may follow the rows.
-    if graph and graph.k > k and np.mean(graph.distances[:, k - 1] == graph.distances[:, -1]) < _RARE_TIES:
+    if graph and graph.k >= k and np.mean(graph.distances[:, k - 2] == graph.distances[:, -1]) < _RARE_TIES:
         return reference.tie_order.nearest_in(graph, everything, k)
     return reference.shuffled.nearest(everything, k, reference.progress, exact=None)
 

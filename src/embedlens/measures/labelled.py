@@ -16,12 +16,12 @@ from embedlens.measures.family import (
     ByLabel,
     Measurement,
     UnavailableError,
+    by_tiles,
     category_means,
     mean_over_cells,
 )
 from embedlens.measures.local import shared_neighbors
 from embedlens.measures.sides import LayoutSide, ReferenceSide
-from embedlens.numerics.jit import kernel
 from embedlens.numerics.space import Space
 from embedlens.numerics.threads import map_tiles
 
@@ -80,29 +80,18 @@ class LabelAccuracy:
 
     def _accuracy(self, neighbors: np.ndarray, k: int, codes: np.ndarray) -> np.ndarray:
         """For each sampled cell: 1 if its neighbours' vote is right, 0 if not, NaN if it has no label."""
-        neighbors, winners = np.ascontiguousarray(neighbors), np.empty(len(neighbors), np.int32)
-
-        def vote(start: int, stop: int) -> None:
-            tally = np.zeros(len(self._reference.labels) + 1, np.int32)
-            _vote(neighbors[start:stop], k, codes, tally, winners[start:stop])
-
-        map_tiles(vote, len(neighbors), 8192)
+        n_labels = len(self._reference.labels)
+        winners = by_tiles(lambda rows: _vote(codes.take(rows), n_labels), neighbors[:, :k], width=n_labels)
         own = codes[self._reference.sample_at(k).rows]
         return np.where(own >= 0, winners == own, np.nan)
 
 
-@kernel
-def _vote(neighbors: np.ndarray, k: int, codes: np.ndarray, tally: np.ndarray, winners: np.ndarray) -> None:
-    """Of the labels with most votes, the one met first wins. Missing labels land in the last tally."""
-    for line in range(len(neighbors)):
-        for column in range(k):
-            tally[codes[np.uint32(neighbors[line, column])]] += 1
-        most, winners[line] = 0, -1
-        for column in range(k):
-            code = codes[np.uint32(neighbors[line, column])]
-            if code >= 0 and tally[code] > most:
-                most, winners[line] = tally[code], code
-            tally[code] = 0
+def _vote(ballots: np.ndarray, n_labels: int) -> np.ndarray:
+    """Each line's commonest code other than −1. Of those with most votes, the one met first wins."""
+    lines = np.arange(len(ballots))
+    boxes = lines[:, None] * (n_labels + 1) + ballots + 1
+    votes = np.where(ballots >= 0, np.bincount(boxes.ravel()).take(boxes), 0)
+    return ballots[lines, votes.argmax(axis=1)]
 
 
 class LabelCentroids:

@@ -9,7 +9,7 @@ import numpy as np
 
 from embedlens.measures.catalog import Measure
 from embedlens.measures.estimates import Statistic, over_cells
-from embedlens.measures.family import NEIGHBOURS, ByLabel, Measurement, UnavailableError
+from embedlens.measures.family import NEIGHBOURS, ByLabel, IrrelevantError, Measurement, UnavailableError
 from embedlens.measures.sides import LayoutSide, ReferenceSide
 
 
@@ -73,6 +73,8 @@ class BatchMixing:
     }
 
     def __init__(self, reference: ReferenceSide, layouts: list[LayoutSide]) -> None:
+        if not reference.batches:
+            raise IrrelevantError("no batch was given")
         if len(reference.batches) < 2:
             raise UnavailableError("it needs at least 2 batches")
         self._reference, self._k, self._sample = reference, reference.ks[0], reference.cells

@@ -15,7 +15,7 @@ from embedlens.measures.curves import RnxCurve
 from embedlens.measures.density import DensityAtEqualDepth, DensityCorrelation, depth_correlation
 from embedlens.measures.distances import PairDistances, TripletAccuracy
 from embedlens.measures.estimates import FOLDS
-from embedlens.measures.family import Family, Measurement, UnavailableError
+from embedlens.measures.family import Family, IrrelevantError, Measurement, UnavailableError
 from embedlens.measures.geodesics import GeodesicCorrelation
 from embedlens.measures.groups import GroupPurity, GroupReversals
 from embedlens.measures.held_out import HeldOutOverlap
@@ -165,7 +165,9 @@ def prepare(reference: ReferenceSide, layouts: list[LayoutSide]) -> tuple[list[F
                 raise UnavailableError("it needs features, and the reference is a neighbour graph")
             families.append(kind(reference, layouts))
         except UnavailableError as reason:
-            left_out |= dict.fromkeys(wanted, str(reason))
+            was_asked_for = len(reference.options.measures) < len(CATALOG)
+            if was_asked_for or not isinstance(reason, IrrelevantError):
+                left_out |= dict.fromkeys(wanted, str(reason))
     return families, left_out
 
 

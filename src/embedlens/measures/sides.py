@@ -15,7 +15,7 @@ from embedlens.measures.scores import (
     SCORE_ALL_UP_TO,
     ScoringOptions,
 )
-from embedlens.measures.ties import ShuffledSpace, TieOrder
+from embedlens.measures.ties import ShuffledSpace, TieOrder, tied_lines
 from embedlens.neighbors import Neighbors
 from embedlens.numerics.matrix import as_matrix
 from embedlens.numerics.progress import Progress, silent
@@ -105,13 +105,20 @@ class ReferenceSide:
         """The true neighbours of `sample_at(k)`: k of them or more."""
         k = self.search_size(k)
         if k not in self._nearest:
-            rows = self.sample_at(k).rows
-            if self.has_features:
-                self._nearest[k] = self.shuffled.nearest(rows, k, self.progress)
-            else:
-                assert self.graph is not None
-                self._nearest[k] = self.tie_order.nearest_in(self.graph, rows, k)
+            self._nearest[k] = self._find_nearest(self.sample_at(k).rows, k)
         return self._nearest[k]
+
+    def _find_nearest(self, rows: np.ndarray, k: int) -> Neighbors:
+        graph = self.graph
+        if graph and not self.has_features:
+            return self.tie_order.nearest_in(graph, rows, k)
+        if not (graph and graph.exact and graph.k > k):
+            return self.shuffled.nearest(rows, k, self.progress)
+        # An exact graph serves, except where it had to break a tie by its own rule.
+        indices, tied = graph.indices[rows, :k], tied_lines(graph.distances[rows, : k + 1])
+        if len(tied):
+            indices[tied] = self.shuffled.nearest(rows[tied], k, self.progress).indices
+        return Neighbors(indices, graph.distances[rows, :k])
 
     @cached_property
     def tie_order(self) -> TieOrder:

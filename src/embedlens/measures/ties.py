@@ -52,11 +52,16 @@ class TieOrder:
         """The first k neighbours of `rows` in a finished graph, with its ties put in this order."""
         head = graph.distances[rows, : k + 1]
         indices = graph.indices[rows, :k]
-        tied = np.flatnonzero((head[:, 1:] == head[:, :-1]).any(axis=1))
+        tied = tied_lines(head)
         candidates = graph.indices[rows[tied]]
         columns = np.lexsort((self.place_of[candidates], graph.distances[rows[tied]]))
         indices[tied] = np.take_along_axis(candidates, columns[:, :k], axis=1)
         return Neighbors(indices, np.ascontiguousarray(head[:, :k]), graph.recall, graph.exact)
+
+
+def tied_lines(distances: np.ndarray) -> np.ndarray:
+    """The lines of a table of rising distances in which two are equal."""
+    return np.flatnonzero((distances[:, 1:] == distances[:, :-1]).any(axis=1))
 
 
 def _row_hashes(values: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The built-in claim checks, a file each. Importing one registers it."""
 
+from embedlens.findings import integration_mergers
 from embedlens.findings.checks import (
     contacts,
     doublets,
@@ -19,6 +20,7 @@ __all__ = [
     "doublets",
     "engulfed",
     "false_gaps",
+    "integration_mergers",
     "misplaced",
     "mixing",
     "paths",

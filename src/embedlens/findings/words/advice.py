@@ -7,8 +7,9 @@ import pandas as pd
 
 from embedlens.findings.record import Findings
 from embedlens.findings.standings import Choice, Standings, standings
+from embedlens.findings.words.naming import joined
 from embedlens.findings.words.phrases import listed, plural
-from embedlens.findings.words.scores import Titles, joined, shown, span, yardstick_sentence, yardstick_values
+from embedlens.findings.words.scores import Titles, shown, span, yardstick_sentence, yardstick_values
 from embedlens.measures import Scores
 
 
@@ -33,7 +34,7 @@ _FACTS = {
     "group_purity": "Its groups are {} pure",
     "knn_accuracy": "It puts {} of the cells among their own label",
     "overlap": "It keeps {} of each cell's {k} nearest neighbours",
-    "group_reversals": "It reverses {} of the clear orders of distance between groups",
+    "group_reversals": "It draws a group nearer to the wrong relative in {} of clear cases",
     "triplet_accuracy": "It keeps near and far in order for {} of random triplets of cells",
     "spearman": "Its distances follow the true ones with a rank correlation of {}",
     "geodesic_correlation": "It follows paths through the data with a correlation of {}",
@@ -74,7 +75,7 @@ class AdviceWords:
         alike = [name for name in table.values if name not in (layout, *ahead, *behind)]
         rank = ""
         if alike:
-            rank = f", about as in {self._titles(*alike)}"
+            rank = f", much like {self._titles(*alike)}"
         elif behind:
             rank = f", against {self._titles.with_values(table, behind[:1])}" if ahead else ", the best here"
         fact = _fact(table, layout)
@@ -169,4 +170,6 @@ class AdviceWords:
 
 
 def _fact(table: Standings, layout: str) -> str:
+    if table.measure == "group_reversals" and table.values[layout] == 0:
+        return "It never draws a group clearly nearer to the wrong relative"
     return _FACTS[table.measure].format(shown(table.measure, table.values[layout]), k=table.k)

@@ -58,10 +58,6 @@ def yardstick_sentence(yardstick: pd.DataFrame | None, table: Standings) -> str:
     )
 
 
-def joined(*sentences: str) -> str:
-    return " ".join(filter(None, sentences))
-
-
 class Titles:
     """Calls layouts by their display titles."""
 

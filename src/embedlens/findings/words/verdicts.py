@@ -7,8 +7,9 @@ import pandas as pd
 
 from embedlens.findings.standings import Standings, Verdict
 from embedlens.findings.thresholds import FOLLOWS_DEPTH, MOSTLY_DEPTH
+from embedlens.findings.words.naming import joined
 from embedlens.findings.words.phrases import listed
-from embedlens.findings.words.scores import Titles, joined, shown, span, yardstick_sentence
+from embedlens.findings.words.scores import Titles, shown, span, yardstick_sentence
 from embedlens.measures import Scores
 
 
