@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,8 +12,15 @@ from scipy.spatial.distance import pdist
 
 import embedlens as el
 from embedlens.report import render_html
-from embedlens.report.geometry import Anchors, View, count_outside
-from embedlens.report.palettes import CATEGORY_COLORS
+from embedlens.report.geometry import GroupSamples, View, count_outside
+from embedlens.report.names import short_names
+from embedlens.report.palettes import (
+    CATEGORY_COLORS,
+    DARK_EXPRESSION_RAMP,
+    DARK_RAMP,
+    category_colors,
+    visible_on_dark,
+)
 
 # Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.
 VISION = {
@@ -52,7 +60,40 @@ def test_a_view_drops_a_far_outlier_but_keeps_a_rare_island():
 def test_a_split_group_is_labelled_on_its_larger_island():
     noise = 0.02 * np.random.default_rng(0).standard_normal((200, 2))
     points = noise + np.where(np.arange(200)[:, None] < 90, -0.7, 0.7)
-    np.testing.assert_allclose(Anchors(np.zeros(200, int), 1).place(points)[0, :2], 0.7, atol=0.02)
+    points[:60] = 0.7 + noise[:60] / 2
+    np.testing.assert_allclose(
+        points[GroupSamples.of(np.zeros(200, int), 1).label_targets(points)[0]], 0.7, atol=0.1
+    )
+
+
+def test_a_label_points_only_at_cells_among_their_own_kind():
+    rng = np.random.default_rng(0)
+    points = rng.uniform(-1, 1, (3000, 2))
+    codes = np.where(points[:, 0] > 0.3, 2, rng.integers(2, size=3000))
+    codes[rng.random(3000) < 0.02] = 2
+    targets = GroupSamples.of(codes, 3).label_targets(points)
+    assert list(targets) == [2]
+    assert (points[targets[2], 0] > 0.3).all()
+
+
+def test_every_colour_shows_on_the_dark_page_and_no_two_are_the_same():
+    colors = category_colors(np.ones(300))
+    assert len(set(colors)) == 300
+    rgb = to_rgba_array(["#1a1e24", *colors, *DARK_RAMP, *DARK_EXPRESSION_RAMP, visible_on_dark("#000080")])[
+        :, :3
+    ]
+    luminance = np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4) @ [
+        0.2126,
+        0.7152,
+        0.0722,
+    ]
+    assert ((luminance[1:] + 0.05) / (luminance[0] + 0.05)).min() > 2.9
+
+
+@given(st.lists(st.text("ab", max_size=6), unique=True), st.integers(0, 40), st.integers(0, 40))
+def test_short_names_still_differ(middles, before, after):
+    names = ["x" * before + middle + "y" * after for middle in middles]
+    assert len(set(short_names(names))) == len(names)
 
 
 def test_the_methods_paragraph_states_what_was_done(result):
@@ -86,7 +127,7 @@ def test_a_loaded_result_gives_the_same_page_with_no_local_path(tmp_path):
     result = el.compare(tmp_path / "cells.npy", ["pca"], labels=["=1+1", "细胞 β"] * 30)
     saved = (result.save(tmp_path / "out") / "report.html").read_text(encoding="utf-8")
     assert tmp_path.name not in saved
-    assert render_html(el.load(tmp_path / "out").record) == saved
+    assert render_html(replace(el.load(tmp_path / "out").record, command="embedlens replay out")) == saved
 
 
 def test_the_page_needs_no_matplotlib():

@@ -51,7 +51,7 @@ def test_the_page_holds_only_the_columns_that_were_named(record):
     "telling", ["They differ in patient (99% against 1% “NAME-0002”).", "They differ in age (median 61.25)."]
 )
 def test_a_stored_sentence_that_gives_hidden_values_is_withheld(record, telling):
-    findings = replace(record.findings, table=record.findings.table.assign(sentence=telling))
+    findings = replace(record.findings, table=record.findings.table.assign(sentence=telling), statements=None)
     notes = ("'NAME-0001' was merged.", "Left out: 'patient'.")
     text = readable(render_html(replace(record, findings=findings, notes=notes)))
     assert "NAME-000" not in text

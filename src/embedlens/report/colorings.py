@@ -1,6 +1,7 @@
 """Everything that cells can be coloured by."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,14 +10,25 @@ import pandas as pd
 
 from embedlens.measures import CATALOG
 from embedlens.report.names import layout_titles, measure_title
-from embedlens.report.palettes import CATEGORY_COLORS, FLAG_COLORS, category_colors
+from embedlens.report.palettes import FLAG_COLORS, RAMP, category_colors
 from embedlens.results import Record
 
-ANNOTATIONS, GENES, FIDELITY, OTHER = "Annotations", "Genes", "Fidelity of each cell", "Other"
+# The sections of the page's menu.
+ANNOTATIONS, QUALITY, GENES = "Annotations", "Quality control", "Genes"
+FIDELITY, OTHER = "Fidelity of each cell", "Other"
 FLAG = "reliability_flag"
 PLAIN = "none"
 
+PictureKey = tuple[str, int]  # a layout's name, and the place of one of its seeds
+
 _CLIPPED_SHARE = 0.005  # of the cells, at each end of a scale, so that a few extremes do not flatten it
+_MISSING_COLOR = "#9aa3ad"
+_QUALITY_TITLES = {
+    "depth": "Counts in the cell",
+    "n_genes": "Genes detected",
+    "mito_percent": "Mitochondrial counts, %",
+    "doublet_score": "Doublet score",
+}
 _EXTRA_SCORES = {
     FLAG: (
         "Reliability flag",
@@ -36,115 +48,211 @@ class Category:
 
 
 @dataclass(frozen=True)
+class ColorScale:
+    low: float
+    high: float
+    has_lower: bool = False  # whether some value lies beyond that end
+    has_higher: bool = False
+
+
+@dataclass(frozen=True)
 class Coloring:
     name: str
     title: str
-    group: str
-    columns: list[pd.Series] = field(
-        repr=False
-    )  # one for all layouts, or one for each; indexed by row number
+    section: str
+    # Indexed by row number. One column under the key None, or one for each picture that has any.
+    columns: Mapping[PictureKey | None, pd.Series] = field(repr=False)
     note: str = ""
+    palette: Mapping[str, str] = field(default_factory=dict)  # colours that replace ours, by category
 
     @property
-    def per_layout(self) -> bool:
-        return self.group == FIDELITY
+    def per_picture(self) -> bool:
+        return None not in self.columns
 
     @property
     def is_categorical(self) -> bool:
-        return isinstance(self.columns[0].dtype, pd.CategoricalDtype)
+        return isinstance(self._first.dtype, pd.CategoricalDtype)
+
+    @property
+    def names_groups(self) -> bool:
+        return self.is_categorical and self.section in (ANNOTATIONS, QUALITY)
+
+    @cached_property
+    def is_expression(self) -> bool:
+        """Whether zero means "not detected"."""
+        return self.section == GENES and self._first.min() == 0
+
+    @property
+    def on_top(self) -> int | None:
+        """The category that is drawn over the others, as it is rare and the point of this colouring."""
+        return list(FLAG_COLORS).index("dubious") if self.per_picture and self.name == FLAG else None
 
     @cached_property
     def categories(self) -> list[Category]:
         """The last one is for cells with no value."""
-        names = [str(name) for name in self.columns[0].cat.categories]
-        codes = np.concatenate([column.cat.codes for column in self.columns]).astype(np.intp)
-        sizes = np.bincount(codes % (len(names) + 1), minlength=len(names) + 1)
-        colors = [FLAG_COLORS[name] for name in names] if self.per_layout else category_colors(sizes[:-1])
-        return list(map(Category, [*names, "(missing)"], [*colors, None], sizes.tolist()))
+        names = [str(name) for name in self._first.cat.categories]
+        codes = self._first.cat.codes.to_numpy(np.intp) % (len(names) + 1)
+        sizes = np.bincount(codes, minlength=len(names) + 1)
+        ours = map(FLAG_COLORS.get, names) if self.on_top is not None else category_colors(sizes[:-1])
+        colors = [self.palette.get(name, color) for name, color in zip(names, ours, strict=True)]
+        missing = "(not scored)" if self.per_picture else "(missing)"
+        return list(map(Category, [*names, missing], [*colors, None], sizes.tolist()))
 
     @cached_property
-    def limits(self) -> tuple[float, float, bool]:
-        """The ends of the colour scale, and whether any value lies above it."""
-        if self.per_layout and self.name.startswith(("overlap", "knn_accuracy")):
-            return 0.0, 1.0, False
-        values = np.concatenate([column.dropna().to_numpy(np.float64) for column in self.columns])
-        if not len(values):
-            return 0.0, 1.0, False
-        low, high = np.quantile(values, [_CLIPPED_SHARE, 1 - _CLIPPED_SHARE], method="nearest")
+    def scale(self) -> ColorScale:
+        """One for all layouts and seeds."""
+        if self.per_picture and self.name.startswith(("overlap", "knn_accuracy")):
+            return ColorScale(0.0, 1.0)
+        values = np.concatenate([_numbers(column) for column in self.columns.values()])
+        values = values[np.isfinite(values)]
+        if not values.any():
+            return ColorScale(0.0, 1.0)
+        if self.is_expression:
+            low, high = 0, np.quantile(values[values > 0], 1 - _CLIPPED_SHARE, method="nearest")
+        else:
+            low, high = np.quantile(values, [_CLIPPED_SHARE, 1 - _CLIPPED_SHARE], method="nearest")
         if low == high:
-            low, high = values.min(), values.max()
-        return float(low), float(high if high > low else low + 1), bool(values.max() > high)
+            low, high = values.min(), max(values.max(), values.min() + np.all(values == low))
+        return ColorScale(float(low), float(high), bool(values.min() < low), bool(values.max() > high))
 
-    def layers(self, rows: np.ndarray) -> list[np.ndarray]:
-        """For each column: these rows' places in `categories`, or else their values with NaN for none."""
+    def layer(self, rows: np.ndarray, picture: PictureKey | None = None) -> np.ndarray:
+        """These rows' places in `categories`, or else their values with NaN for none."""
         missing = len(self.categories) - 1 if self.is_categorical else np.nan
-        layers = []
-        for column in self.columns:  # in NumPy, since pandas' look-ups are not safe across threads
-            if self.is_categorical:
-                values = column.cat.codes.to_numpy(np.intp) % len(self.categories)
-            else:
-                values = column.to_numpy(np.float64, na_value=np.nan)
-            known = column.index.to_numpy()
-            everyone = np.full(max(rows.max(), known.max()) + 1, missing)
-            everyone[known] = values
-            layers.append(everyone[rows])
-        return layers
+        column = self.columns.get(picture if self.per_picture else None)
+        if column is None:
+            return np.full(len(rows), missing)
+        # In NumPy, since pandas' look-ups are not safe across threads.
+        known = column.index.to_numpy()
+        everyone = np.full(max(rows.max(), known.max()) + 1, missing)
+        if self.is_categorical:
+            everyone[known] = column.cat.codes.to_numpy(np.intp) % len(self.categories)
+        else:
+            everyone[known] = _numbers(column)
+        return everyone[rows]
 
     @property
-    def repeats_colors(self) -> bool:
-        return self.is_categorical and sum(each.count > 0 for each in self.categories[:-1]) > len(
-            CATEGORY_COLORS
-        )
+    def _first(self) -> pd.Series:
+        return next(iter(self.columns.values()))
 
 
 def colorings(record: Record) -> list[Coloring]:
-    """The first is the default: the labels, or else the best stand-in for them."""
+    """The first is the default: the groups, or else the best stand-in for them."""
+    position = _of_position(record)
     offered = [
-        *(_of_column(column, ANNOTATIONS) for _, column in record.annotations.items()),
-        *(_of_column(column, GENES) for _, column in record.genes.items()),
+        *(of_annotation(record, str(name)) for name in record.annotations),
+        *_of_clusters(record),
+        *(of_column(column, GENES) for _, column in record.genes.items()),
         *_of_scores(record),
-        _of_position(record),
-        Coloring(PLAIN, "One colour", OTHER, [_one_category(len(record.reference.ids))]),
+        position,
+        Coloring(PLAIN, "One colour", OTHER, {None: _one_category(len(record.reference.ids))}),
     ]
-    groupings = [each for each in offered if each.group == ANNOTATIONS and each.is_categorical]
-    labels = [each for each in groupings if each.name == record.labels]
-    first = [*labels, *(each for each in groupings if len(each.categories) > 2), offered[-2]][0]
-    return [first, *(each for each in offered if each is not first)]
+    groupings = [each for each in offered if each.names_groups and len(each.categories) > 2]
+    preferred = [
+        *(each for each in offered if each.names_groups and each.name == record.labels),
+        *(each for each in groupings if each.name == cluster_name(record)),
+        *(each for each in groupings if each.name in record.shown),
+        position,
+    ]
+    return [preferred[0], *(each for each in offered if each is not preferred[0])]
 
 
-def find(offered: list[Coloring], name: str | None, group: str) -> int | None:
+def cluster_name(record: Record) -> str:
+    """What the found clusters are called among the colourings."""
+    name = "cluster"
+    while name in record.annotations:
+        name += "_"
+    return name
+
+
+def group_name(record: Record) -> str:
+    """The colouring whose categories are the judge's groups."""
+    return cluster_name(record) if record.labels is None else record.labels
+
+
+def find(offered: list[Coloring], name: str | None, section: str = ANNOTATIONS) -> int | None:
     """The place of a colouring, if it is on offer."""
-    return next((at for at, each in enumerate(offered) if (each.name, each.group) == (name, group)), None)
+    places = (at for at, each in enumerate(offered) if (each.name, each.section) == (name, section))
+    return next(places, None)
 
 
-def _of_column(column: pd.Series, group: str) -> Coloring:
+def of_column(column: pd.Series, section: str = ANNOTATIONS) -> Coloring:
     name = str(column.name)
-    return Coloring(name, name, group, [column.reset_index(drop=True)])
+    return Coloring(name, name, section, {None: column.reset_index(drop=True)})
+
+
+def of_annotation(record: Record, name: str) -> Coloring:
+    columns: dict[PictureKey | None, pd.Series] = {None: record.annotations[name].reset_index(drop=True)}
+    if name in record.computed:
+        return Coloring(name, _QUALITY_TITLES.get(name, name), QUALITY, columns)
+    return Coloring(name, name, ANNOTATIONS, columns, palette=_stored_palette(record, name))
+
+
+def group_colors(groups: pd.Series) -> tuple[np.ndarray, dict[str, str]]:
+    """A colour for each cell of a categorical column, and the legend."""
+    coloring = of_column(groups)
+    colors = np.array([each.color or _MISSING_COLOR for each in coloring.categories])
+    legend = {each.name: each.color for each in coloring.categories if each.color and each.count}
+    return colors[coloring.layer(np.arange(len(groups)))], legend
+
+
+def position_colors(points: np.ndarray) -> np.ndarray:
+    """A colour for each cell, from left to right in one layout, so that its parts can be found in others."""
+    ranks = np.argsort(np.argsort(points[:, 0]))
+    return np.array(RAMP)[ranks * len(RAMP) // len(points)]
+
+
+def _numbers(column: pd.Series) -> np.ndarray:
+    return column.to_numpy(np.float64, na_value=np.nan)
+
+
+def _stored_palette(record: Record, name: str) -> dict[str, str]:
+    """An AnnData's colours, unless they do not tell the groups apart: scanpy makes over 102 all grey."""
+    stored = record.palettes.get(name, {})
+    if not all(re.fullmatch("#[0-9a-fA-F]{6}", color) for color in stored.values()):
+        from matplotlib.colors import is_color_like, to_hex
+
+        stored = {group: to_hex(color) for group, color in stored.items() if is_color_like(color)}
+    return stored if len(set(stored.values())) == len(stored) else {}
+
+
+def _of_clusters(record: Record) -> Iterator[Coloring]:
+    if record.findings.clusters is not None:
+        clusters = pd.Series(pd.Categorical(record.findings.clusters))
+        yield Coloring(cluster_name(record), "Found clusters", ANNOTATIONS, {None: clusters})
 
 
 def _of_scores(record: Record) -> Iterator[Coloring]:
-    tables = [record.scores.cells[name] for name in record.layouts]
-    scope = " For each layout's first seed." * any(
-        len(each.coordinates) > 1 for each in record.layouts.values()
-    )
+    tables = {
+        (name, seed): table
+        for name, layout in record.layouts.items()
+        for seed in range(len(layout.coordinates))
+        if (table := record.scores.cells_of(name, seed)) is not None
+    }
     seen = set()
-    for name in tables[0]:
+    for name in dict.fromkeys(name for table in tables.values() for name in table):
         stem, _, k = name.rpartition("_")
         measure, k = (stem, k) if k.isdigit() else (name, None)
         is_repeat = measure in seen and measure != "overlap"
-        if is_repeat or measure in _NOT_OFFERED or not all(name in table for table in tables):
+        if is_repeat or measure in _NOT_OFFERED:
             continue
         seen.add(measure)
-        title, note = _EXTRA_SCORES.get(measure) or (measure_title(measure, k), CATALOG[measure].says)
-        gaps = " Grey cells were not scored." * bool(tables[0][name].count() < len(record.reference.ids))
-        yield Coloring(name, title, FIDELITY, [table[name] for table in tables], note + scope + gaps)
+        if measure in CATALOG:
+            title, note = measure_title(measure, k), CATALOG[measure].says
+        else:
+            title, note = _EXTRA_SCORES.get(measure, (name, ""))
+        columns: dict[PictureKey | None, pd.Series] = {
+            picture: table[name] for picture, table in tables.items() if name in table
+        }
+        if any(column.count() < len(record.reference.ids) for column in columns.values()):
+            note += " Grey cells were not scored."
+        yield Coloring(name, title, FIDELITY, columns, note)
 
 
 def _of_position(record: Record) -> Coloring:
     name, title = next(iter(layout_titles(record).items()))
     across = pd.Series(record.layouts[name].coordinates[0, :, 0])
-    note = "A cell has one colour in every panel, so that parts can be matched by eye."
-    return Coloring("position", f"Left to right in {title}", OTHER, [across], note)
+    note = "A cell has one colour in every layout, so that parts can be matched by eye."
+    return Coloring("position", f"Left to right in {title}", OTHER, {None: across}, note)
 
 
 def _one_category(n: int) -> pd.Series:

@@ -1,167 +1,241 @@
-"""The data behind the page's linked panels. Cells are numbered in the order in which they are drawn."""
+"""The data behind the page's linked panels. The page numbers cells by their place in `Explorer.rows`."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import asdict
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.spatial import KDTree
 
-from embedlens.numerics.random import generator
 from embedlens.numerics.threads import parallel_map
-from embedlens.report.colorings import ANNOTATIONS, OTHER, Coloring, colorings, find
-from embedlens.report.geometry import Anchors, View, count_outside, draw_order
-from embedlens.report.names import is_pca, layout_titles, retitled
-from embedlens.report.packing import pack_indices, pack_json, pack_positions, pack_scores, pack_values
-from embedlens.report.palettes import CATEGORY_COLORS, RAMP
-from embedlens.report.summaries import Spectrum
-from embedlens.results import Layout, Record
+from embedlens.report import palettes
+from embedlens.report.colorings import FIDELITY, OTHER, Coloring, PictureKey, colorings, find, group_name
+from embedlens.report.drawn_cells import drawn_cells
+from embedlens.report.geometry import GroupSamples, View, count_outside
+from embedlens.report.names import is_pca, layout_titles, short_names
+from embedlens.report.overlay import KEY, Overlay
+from embedlens.report.packing import (
+    pack_differences,
+    pack_indices,
+    pack_json,
+    pack_positions,
+    pack_scores,
+    pack_values,
+)
+from embedlens.report.privacy import mailable_ids
+from embedlens.report.reading import (
+    Example,
+    Statement,
+    advised_layout,
+    finding_sides,
+    gap_answers,
+    statements,
+)
+from embedlens.report.summaries import ScoreRow, Spectrum, headline_rows, score_rows
+from embedlens.results import Record
 
-DRAW_ALL_UP_TO = 150_000
-SAMPLED_CELLS = 100_000
-MAX_FINDINGS = 200
-PROBES = 1_500  # cells of a sample that bring their true neighbours along
-_KEPT_OF_A_GROUP = 100  # so that no rare label, and no finding, drops out of a sample
+MAX_STATEMENTS = 100
+_SIDE_NAMES = {1: ["Cells of the finding"], 2: ["First side", "Second side"]}
+_RAMPS = {
+    "values": {"light": palettes.RAMP, "dark": palettes.DARK_RAMP},
+    "expression": {"light": palettes.EXPRESSION_RAMP, "dark": palettes.DARK_EXPRESSION_RAMP},
+}
 
 
 class Explorer:
-    def __init__(self, record: Record, spectrum: Spectrum | None) -> None:
-        self.record, self.spectrum = record, spectrum
+    def __init__(self, record: Record) -> None:
+        self.record, self.total = record, len(record.reference.ids)
+        self.titles, self.spectrum = layout_titles(record), Spectrum.of(record)
         self.colorings = colorings(record)
-        self.labels = find(self.colorings, record.labels, ANNOTATIONS)
-        self.batch = find(self.colorings, record.batch, ANNOTATIONS)
-        self.total = len(record.reference.ids)
-        self.label_codes = None
-        if self.labels is not None:
-            self.label_codes = self.colorings[self.labels].layers(np.arange(self.total))[0]
-        self.rows, self.probes = self._drawn_rows()
-        self._place = np.full(self.total, -1, np.int32)
-        self._place[self.rows] = np.arange(len(self.rows))
+        self.groups = find(self.colorings, group_name(record))
+        self.batch = find(self.colorings, record.batch)
+        self.statements = statements(record)[:MAX_STATEMENTS]
+        self.pictures: list[PictureKey] = [
+            (name, seed) for name, layout in record.layouts.items() for seed in range(len(layout.coordinates))
+        ]
+        self.rows, self._probes = drawn_cells(record, self._sets_to_keep())
+        self.place = np.full(self.total, -1, np.int32)  # of each row among `rows`
+        self.place[self.rows] = np.arange(len(self.rows))
 
     def data(self) -> dict[str, Any]:
-        record = self.record
-        views = [list(map(View.of, layout.coordinates)) for layout in record.layouts.values()]
-        scaled = [
-            [
-                view.scaled(points.take(self.rows, axis=0))
-                for view, points in zip(seeds, layout.coordinates, strict=True)
-            ]
-            for seeds, layout in zip(views, record.layouts.values(), strict=True)
-        ]
+        record, ids = self.record, mailable_ids(self.record.reference.ids[self.rows])
+        overlay = Overlay(record, None if self.groups is None else self.colorings[self.groups])
         return {
             "total": self.total,
             "drawn": len(self.rows),
             "rows": pack_indices(self.rows),
-            "ids": pack_json(list(map(str, record.reference.ids[self.rows].tolist()))),
-            "layouts": list(map(self._layout, record.layouts.values(), views, scaled)),
-            "colorings": parallel_map(lambda coloring: self._coloring(coloring, scaled), self.colorings),
-            "labels": self.labels,
+            "ids": None if ids is None else pack_json(ids),
+            "layouts": [self._layout(name) for name in record.layouts],
+            "advised": list(record.layouts).index(advised_layout(record)),
+            "pictures": parallel_map(lambda picture: self._picture(picture, overlay), self.pictures),
+            "colorings": list(map(self.packed_coloring, self.colorings)),
+            "groups": self.groups,
             "batch": self.batch,
-            "ramp": RAMP,
-            "sideColors": CATEGORY_COLORS[:2],
+            "ramps": _RAMPS,
+            "sideColors": palettes.CATEGORY_COLORS[:2],
+            "markNames": KEY,
             "neighbors": self._neighbors(),
-            "findings": parallel_map(self._finding, range(min(MAX_FINDINGS, len(record.findings.table)))),
+            "statements": parallel_map(self._statement, self.statements),
             "gaps": self._gaps(),
         }
 
-    def _drawn_rows(self) -> tuple[np.ndarray, np.ndarray | None]:
-        order = draw_order(self.total)
-        if self.total <= DRAW_ALL_UP_TO:
-            return order, None
-        record, rng, probes = self.record, generator("drawn sample"), order[:PROBES]
-        groups = [side for at in range(len(record.findings.cells))[:MAX_FINDINGS] for side in self._sides(at)]
-        if self.label_codes is not None:
-            groups += np.split(np.argsort(self.label_codes), np.bincount(self.label_codes).cumsum())
-        is_drawn = np.zeros(self.total, bool)
-        is_drawn[order[:SAMPLED_CELLS]] = is_drawn[record.graph.indices[probes]] = True
-        if len(scored := record.scores.samples["cells"]) <= SAMPLED_CELLS:
-            is_drawn[scored] = True
-        for rows in groups:
-            if is_drawn[rows].sum() < _KEPT_OF_A_GROUP:
-                is_drawn[rng.permutation(rows)[:_KEPT_OF_A_GROUP]] = True
-        return rng.permutation(np.flatnonzero(is_drawn)), probes
+    def packed_coloring(self, coloring: Coloring) -> dict[str, Any]:
+        """`layers` has one array of codes, or one for each of `pictures`."""
+        pictures = self.pictures if coloring.per_picture else [None]
+        layers = [coloring.layer(self.rows, picture) for picture in pictures]
+        packed = {
+            "name": coloring.name,
+            "title": coloring.title,
+            "note": coloring.note,
+            "perPicture": coloring.per_picture,
+            "unscored": [at for at, picture in enumerate(pictures) if picture not in coloring.columns],
+            "plain": coloring.section == OTHER,
+        }
+        if not coloring.is_categorical:
+            packed |= pack_scores(layers) if coloring.per_picture else pack_values(layers[0])
+            ramp = "expression" if coloring.is_expression else "values"
+            return packed | {"scale": asdict(coloring.scale), "ramp": ramp}
+        names = short_names([each.name for each in coloring.categories])
+        categories = [
+            asdict(each) | {"short": short, "dark": each.color}
+            for each, short in zip(coloring.categories, names, strict=True)
+        ]
+        for each in categories:
+            if each["name"] in coloring.palette:
+                each["dark"] = palettes.visible_on_dark(each["color"])
+        if coloring.names_groups:
+            packed["targets"] = self._label_targets(GroupSamples.of(layers[0], len(categories) - 1))
+        return packed | {
+            "layers": list(map(pack_indices, layers)),
+            "categories": categories,
+            "onTop": coloring.on_top,
+        }
 
-    def _layout(self, layout: Layout, views: list[View], scaled: list[np.ndarray]) -> dict[str, Any]:
-        seeds = parallel_map(
-            lambda points: pack_positions(points) | {"outside": count_outside(points)}, scaled
-        )
+    @cached_property
+    def _group_codes(self) -> np.ndarray | None:
+        return None if self.groups is None else self.colorings[self.groups].layer(np.arange(self.total))
+
+    @cached_property
+    def _views(self) -> dict[PictureKey, View]:
+        return {picture: View.of(self._points(picture)) for picture in self.pictures}
+
+    @cached_property
+    def _trees(self) -> list[KDTree]:
+        """Of the drawn cells, in the units of each picture's view."""
+        scaled = [view.scaled(self._points(picture)[self.rows]) for picture, view in self._views.items()]
+        return parallel_map(lambda points: KDTree(points, balanced_tree=False, compact_nodes=False), scaled)
+
+    def _points(self, picture: PictureKey) -> np.ndarray:
+        return self.record.layouts[picture[0]].coordinates[picture[1]]
+
+    def _sets_to_keep(self) -> Iterator[np.ndarray]:
+        for each in self.statements:
+            for example in each.examples.values():
+                yield from finding_sides(self.record, example.row)
+        if (codes := self._group_codes) is not None:
+            yield from np.split(np.argsort(codes), np.bincount(codes).cumsum())
+
+    def _layout(self, name: str) -> dict[str, Any]:
+        layout, view = self.record.layouts[name], self._views[name, 0]
         axes = None
         if is_pca(layout) and self.spectrum:
-            axes = {
-                "center": views[0].center.tolist(),
-                "half": views[0].half,
-                "titles": self.spectrum.axis_titles,
+            axes = {"center": view.center.tolist(), "half": view.half, "titles": self.spectrum.axis_titles}
+        headlines = [
+            {
+                "title": title,
+                "measure": row.title,
+                "values": [_known(value) for value in row.scores[name].values],
+                "chance": _known(row.scores[name].chance),
+                "coloring": find(self.colorings, row.column, FIDELITY),
             }
-        return {"seeds": seeds, "axes": axes}
-
-    def _coloring(self, coloring: Coloring, scaled: list[list[np.ndarray]]) -> dict[str, Any]:
-        layers = coloring.layers(self.rows)
-        repeats = "Colours repeat: click to isolate." * coloring.repeats_colors
-        common = {"title": coloring.title, "note": coloring.note or repeats, "perLayout": coloring.per_layout}
-        common["plain"] = coloring.group == OTHER
-        if not coloring.is_categorical:
-            packed = pack_scores(layers) if coloring.per_layout else pack_values(layers[0])
-            return common | packed | dict(zip(("low", "high", "clipped"), coloring.limits, strict=True))
-        if coloring.group == ANNOTATIONS:
-            common["anchors"] = _anchors(Anchors(layers[0], len(coloring.categories) - 1), scaled)
-        return common | {
-            "layers": list(map(pack_indices, layers)),
-            "categories": list(map(asdict, coloring.categories)),
+            for title, row in self._headlines.items()
+            if name in row.scores
+        ]
+        return {
+            "title": self.titles[name],
+            "seeds": [str(seed) for seed in layout.seeds],
+            "pictures": [at for at, picture in enumerate(self.pictures) if picture[0] == name],
+            "verified": layout.verified,
+            "columns": layout.settings.get("max_columns"),
+            "axes": axes,
+            "headlines": headlines,
         }
+
+    @cached_property
+    def _headlines(self) -> dict[str, ScoreRow]:
+        return headline_rows(score_rows(self.record))
+
+    def _picture(self, picture: PictureKey, overlay: Overlay) -> dict[str, Any]:
+        scaled = self._views[picture].scaled(self._points(picture))
+        drawn, marks = scaled[self.rows], overlay.marks(picture, scaled)
+        return pack_positions(drawn) | {"outside": count_outside(drawn), "marks": pack_json(asdict(marks))}
+
+    def _label_targets(self, samples: GroupSamples) -> dict[str, str]:
+        """For each picture, largest group first: its code, then the cell to point at from each direction."""
+
+        def rows(tree: KDTree) -> list[list[int]]:
+            return [[code, *cells.tolist()] for code, cells in samples.label_targets(tree.data, tree).items()]
+
+        return pack_json(parallel_map(rows, self._trees))
 
     def _neighbors(self) -> dict[str, Any]:
-        indices = self.record.graph.indices.take(self.rows if self.probes is None else self.probes, axis=0)
-        cells = None if self.probes is None else pack_indices(self._place[self.probes])
-        return {"cells": cells, "indices": pack_indices(np.sort(self._place[indices])), "k": indices.shape[1]}
+        graph, probes = self.record.graph, self._probes
+        indices = graph.indices.take(self.rows if probes is None else probes, axis=0)
+        k = indices.shape[1]
+        if math.isnan(graph.recall):
+            text = f"its {k} neighbours in the graph that was given"
+        elif graph.exact:
+            text = f"its {k} true neighbours in the data"
+        else:
+            text = f"its {k} neighbours in the data, by a search that finds {graph.recall:.1%} of the nearest"
+        return {
+            "cells": None if probes is None else pack_indices(self.place[probes]),
+            "indices": pack_differences(np.sort(self.place[indices])),
+            "k": k,
+            "text": text,
+        }
 
-    def _sides(self, at: int) -> list[np.ndarray]:
-        findings = self.record.findings
-        return [
-            side for side in np.split(findings.cells[at], [findings.table["n_first"].iloc[at]]) if len(side)
-        ]
+    def _statement(self, statement: Statement) -> dict[str, Any]:
+        return {"title": statement.title, "examples": list(map(self._example, statement.examples.values()))}
 
-    def _finding(self, at: int) -> dict[str, Any]:
-        """Whole labels are named by their codes. Other cells get a layer that tells each one's side."""
-        row, sides = self.record.findings.table.iloc[at], self._sides(at)
+    def _example(self, example: Example) -> dict[str, Any]:
+        """Whole groups are named by their codes. Other cells get a layer that tells each one's side."""
+        row, sides = self.record.findings.table.iloc[example.row], finding_sides(self.record, example.row)
         finding = {
-            "sentence": retitled(row["sentence"], layout_titles(self.record)),
             "layout": list(self.record.layouts).index(row["layout"]),
             "seed": int(row["seed_index"]),
-            "count": int(row["n_cells"]),
+            "text": example.sentence,
+            "details": example.details,
             "coloring": self.batch if row["kind"] == "mixing" else None,
         }
-        groups = [self._whole_label(side) for side in sides]
+        groups = [self._whole_group(side) for side in sides]
         if None not in groups:
             return finding | {"groups": groups}
         codes = np.full(self.total, len(sides), np.uint8)
         for code, side in enumerate(sides):
             codes[side] = code
-        names = ["First side", "Second side"] if len(sides) == 2 else ["Cells of the finding"]
-        categories = [
-            {"name": name, "color": color, "count": len(side)}
-            for name, color, side in zip(names, CATEGORY_COLORS, sides, strict=False)
+        named = [
+            {"name": name, "count": len(side)}
+            for name, side in zip(_SIDE_NAMES[len(sides)], sides, strict=True)
         ]
-        return finding | {"layer": pack_indices(codes[self.rows]), "sides": categories}
+        return finding | {"layer": pack_indices(codes[self.rows]), "sides": named}
 
-    def _whole_label(self, rows: np.ndarray) -> int | None:
-        if self.labels is None or self.label_codes is None:
+    def _whole_group(self, rows: np.ndarray) -> int | None:
+        if self.groups is None or self._group_codes is None:
             return None
-        code = int(self.label_codes[rows[0]])
-        is_whole = len(rows) == self.colorings[self.labels].categories[code].count
-        return code if is_whole and (self.label_codes[rows] == code).all() else None
+        code = int(self._group_codes[rows[0]])
+        is_whole = len(rows) == self.colorings[self.groups].categories[code].count
+        return code if is_whole and (self._group_codes[rows] == code).all() else None
 
     def _gaps(self) -> dict[str, str] | None:
-        gaps = self.record.gaps
-        if gaps is None or self.labels is None:
+        """The gap test's answer, by the two groups' codes."""
+        if self.record.gaps is None or self.groups is None:
             return None
-        codes = {each.name: code for code, each in enumerate(self.colorings[self.labels].categories[:-1])}
-        return pack_json(
-            {f"{codes[a]},{codes[b]}": text for a, b, text in gaps[["a", "b", "sentence"]].to_numpy()}
-        )
+        codes = {each.name: code for code, each in enumerate(self.colorings[self.groups].categories[:-1])}
+        return pack_json({f"{codes[a]},{codes[b]}": text for a, b, text in gap_answers(self.record)})
 
 
-def _anchors(anchors: Anchors, scaled: list[list[np.ndarray]]) -> dict[str, str]:
-    """For each layout and seed: rows of code, x, y and radius."""
-
-    def rows(points: np.ndarray) -> list[list[float]]:
-        return np.column_stack([anchors.groups, anchors.place(points).round(3)]).tolist()
-
-    return pack_json([list(map(rows, seeds)) for seeds in scaled])
+def _known(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None

@@ -1,19 +1,27 @@
-"""Where things go in a panel: its limits, the order of drawing, and the places of group labels."""
+"""Where things go in a panel: its limits, the order of drawing, and the cells that labels point at."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from embedlens.numerics.random import generator
+
+N_DIRECTIONS = 12  # in which a label may lie from its group, anticlockwise from the right
+_ANGLES = 2 * np.pi * np.arange(N_DIRECTIONS) / N_DIRECTIONS
+DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 _MARGIN = 1.08
 _TAIL = 0.01  # at each end of an axis; the rest of the cells are the bulk
 _FENCE = 0.75  # a cell farther than this many bulk widths from the bulk does not stretch the view
-_ANCHOR_CELLS = 200  # of a group, that decide where its label goes
-_ANCHOR_GRID = 10
-_MAX_ANCHORS = 300
+_MAX_GROUPS = 150
+_SAMPLED_CELLS = 100  # of a group, that decide where its label goes
+_CROWD_RADIUS = 0.15  # within which a group's cells count as one crowd, in a view that is 2 wide
+_DRAWN_NEIGHBORS = 20
+_PURE = 0.85  # the least share of a cell's drawn neighbours from its own group, for a label to point at it
+_LEAST_PURE_SHARE = 0.15  # of a group's cells; with fewer, its pure spots are luck
 
 
 @dataclass(frozen=True)
@@ -22,6 +30,7 @@ class View:
 
     center: np.ndarray
     half: float
+    flatness: float = 1.0  # the cells' height over the square's
 
     @classmethod
     def of(cls, points: np.ndarray) -> Self:
@@ -29,10 +38,12 @@ class View:
         axes = np.ascontiguousarray(points.T, np.float64)
         tail = max(1, int(_TAIL * len(points))) if len(points) >= 20 else 0
         bulk = np.partition(axes, [tail, -1 - tail])[:, [tail, -1 - tail]]
-        reach = _FENCE * np.ptp(bulk, axis=1).max() or np.inf
-        is_near = ((axes >= bulk[:, :1] - reach) & (axes <= bulk[:, 1:] + reach)).all(axis=0)
+        fence = _FENCE * np.ptp(bulk, axis=1).max() or np.inf
+        is_near = ((axes >= bulk[:, :1] - fence) & (axes <= bulk[:, 1:] + fence)).all(axis=0)
         low, high = axes.compress(is_near, axis=1).min(axis=1), axes.compress(is_near, axis=1).max(axis=1)
-        return cls((low + high) / 2, float(_MARGIN * (high - low).max() / 2) or 1.0)
+        width, height = high - low
+        half = float(_MARGIN * max(width, height) / 2) or 1.0
+        return cls((low + high) / 2, half, float(height / width) if height < width else 1.0)
 
     def scaled(self, points: np.ndarray) -> np.ndarray:
         """So that the view runs from -1 to 1."""
@@ -49,34 +60,49 @@ def draw_order(n: int) -> np.ndarray:
     return generator("draw order").permutation(n)
 
 
-class Anchors:
-    """Finds where each group is thickest. Its median could lie in the void between two of its islands."""
+def main_body(scaled: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """Those of `cells` that lie around their thickest place, nearest to it first.
 
-    def __init__(self, codes: np.ndarray, n_groups: int) -> None:
-        """`codes` are in draw order; those from `n_groups` up get no label."""
+    Their median would not do: it can lie in the void between two islands.
+    """
+    distances = cdist(scaled[cells], scaled[cells])
+    from_thickest = distances[np.exp(-((distances / _CROWD_RADIUS) ** 2)).sum(axis=1).argmax()]
+    order = np.argsort(from_thickest, kind="stable")
+    return cells[order[from_thickest[order] <= 5 * np.quantile(from_thickest, 0.25)]]
+
+
+def sampled(cells: np.ndarray) -> np.ndarray:
+    """Few enough for `main_body`."""
+    return cells[draw_order(len(cells))[:_SAMPLED_CELLS]]
+
+
+@dataclass(frozen=True)
+class GroupSamples:
+    """A few cells of each of the largest groups, which stand for them in every layout."""
+
+    codes: np.ndarray  # of every cell
+    sizes: np.ndarray
+    cells: dict[int, np.ndarray]  # by code, largest group first
+
+    @classmethod
+    def of(cls, codes: np.ndarray, n_groups: int) -> Self:
+        """Cells with a code from `n_groups` up belong to no group."""
         sizes = np.bincount(codes, minlength=n_groups)
-        members = np.split(
-            np.argsort(codes.astype(np.min_scalar_type(len(sizes))), kind="stable"), sizes.cumsum()
-        )
-        largest = np.argsort(-sizes[:n_groups], kind="stable")[:_MAX_ANCHORS]
-        self.groups = largest[sizes[largest] > 0]
-        picked = [members[group][:_ANCHOR_CELLS] for group in self.groups]
-        self._cells = np.concatenate([np.empty(0, np.intp), *picked])
-        self._owner = np.repeat(np.arange(len(picked)), [len(cells) for cells in picked])
+        members = np.split(np.argsort(codes, kind="stable"), sizes.cumsum())
+        largest = np.argsort(-sizes[:n_groups], kind="stable")[:_MAX_GROUPS]
+        return cls(codes, sizes, {int(code): sampled(members[code]) for code in largest if sizes[code]})
 
-    def place(self, scaled: np.ndarray) -> np.ndarray:
-        """For each of `groups`: x, y, and the radius of its cells around there."""
-        points, n_boxes = scaled[self._cells], _ANCHOR_GRID**2
-        steps = np.clip((points + 1) * _ANCHOR_GRID / 2, 0, _ANCHOR_GRID - 1).astype(np.intp)
-        boxes = self._owner * n_boxes + steps[:, 0] * _ANCHOR_GRID + steps[:, 1]
-        crowding = np.bincount(boxes, minlength=len(self.groups) * n_boxes).reshape(-1, n_boxes)
-        thickest = self._means(points.T, boxes % n_boxes == crowding.argmax(axis=1)[self._owner])
-        distances = np.linalg.norm(points - thickest[self._owner], axis=1)
-        nearness = np.exp(-(np.minimum(distances * _ANCHOR_GRID / 3, 20) ** 2))
-        centers = self._means(points.T, nearness)
-        spreads = self._means([np.linalg.norm(points - centers[self._owner], axis=1)], nearness)
-        return np.hstack([centers, 1.5 * spreads])  # the radius of an even disc
+    def label_targets(self, scaled: np.ndarray, tree: KDTree | None = None) -> dict[int, np.ndarray]:
+        """For each group, the outermost cell in each of DIRECTIONS that is drawn among its own kind.
 
-    def _means(self, columns: Iterable[np.ndarray], weights: np.ndarray) -> np.ndarray:
-        sums = [np.bincount(self._owner, weights * values) for values in columns]
-        return np.column_stack(sums) / np.bincount(self._owner, weights)[:, None]
+        A group that is mixed with others everywhere has none, since a label there would misname cells.
+        """
+        tree, targets = tree or KDTree(scaled), {}
+        for code, cells in self.cells.items():
+            k = min(max(2, self.sizes[code] // 4), _DRAWN_NEIGHBORS, len(scaled) - 1)
+            _, around = tree.query(scaled[cells], list(range(1, k + 2)))
+            is_pure = (self.codes[around] == code).mean(axis=1) >= _PURE
+            if is_pure.mean() >= _LEAST_PURE_SHARE:
+                body = main_body(scaled, cells[is_pure])
+                targets[code] = body[(scaled[body] @ DIRECTIONS.T).argmax(axis=0)]
+        return targets

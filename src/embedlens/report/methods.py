@@ -3,8 +3,9 @@
 import math
 from typing import Any
 
-from embedlens.findings.wording import listed, plural
-from embedlens.recipes import METHODS
+from embedlens.errors import InputError
+from embedlens.findings.words import listed, plural
+from embedlens.recipes import METHODS, Method
 from embedlens.report.colorings import OTHER, colorings
 from embedlens.report.names import is_pca, layout_titles, sampling_note
 from embedlens.report.summaries import headline_rows, score_rows
@@ -24,14 +25,16 @@ def figure_caption(record: Record) -> str:
     """For the figure of the layouts, as it is drawn by default."""
     titles, layouts = layout_titles(record), record.layouts.values()
     default = colorings(record)[0]
-    coloring = f"position, {_lowered(default.title)}" if default.group == OTHER else default.title
+    coloring = f"position, {_lowered(default.title)}" if default.section == OTHER else default.title
     n = len(record.reference.ids)
     parts = [f"{_all(list(titles.values()))} of the same {n:,} cells, coloured by {coloring}."]
-    if any(len(layout.seeds) > 1 for layout in layouts):
-        parts.append("The first seed is shown; scores are means over seeds, with their range.")
-    for title, row in headline_rows(record, score_rows(record.scores.table)).items():
+    if len(seeds := max((layout.seeds for layout in layouts), key=len)) > 1:
+        parts.append(f"Seed {seeds[0]} is shown; scores are means over {len(seeds)} seeds, with their range.")
+    for title, row in headline_rows(score_rows(record)).items():
         parts.append(f"{title}: {_lowered(row.title)} (chance {row.chance:.2g}).")
     parts.append(f"Scores are against {record.scored_against}.")
+    if any(map(is_pca, layouts)):
+        parts.append("PCA's axes give their share of the variance of the data that was laid out.")
     if not all(map(is_pca, layouts)):
         parts.append("Axes without ticks have no units, and distances between groups need not be true.")
     return " ".join([*parts, _outside_layouts(record)]).strip()
@@ -61,7 +64,9 @@ def _lowered(title: str) -> str:
 def _reference(record: Record) -> str:
     reference = record.reference
     n, columns = reference.X.shape
-    size = f"{n:,} cells" + f" × {plural(columns, 'dimension')}, {reference.metric} distance" * bool(columns)
+    size = f"{n:,} cells"
+    if columns:
+        size += f" × {plural(columns, 'dimension')}, {reference.metric} distance"
     data = record.name if record.input_path else "the data"
     return (
         f"Two-dimensional layouts of {data} were compared with embedlens "
@@ -86,7 +91,8 @@ def _computed_layouts(record: Record) -> str:
     n_cells = len(record.reference.ids)
     described = [titles[name] + _stated_settings(layout, n_cells) for name, layout in computed.items()]
     seeds = [str(seed) for seed in max((layout.seeds for layout in computed.values()), key=len)]
-    seeded = f", with seed{'s' * (len(seeds) > 1)} {listed(seeds, 10)}" if seeds else ""
+    noun = "seeds" if len(seeds) > 1 else "seed"
+    seeded = f", with {noun} {listed(seeds, 10)}" if seeds else ""
     return f"From this reference embedlens computed {_all(described)}{seeded}."
 
 
@@ -95,7 +101,8 @@ def _stated_settings(layout: Layout, n_cells: int) -> str:
     if is_pca(layout):
         return ""
     candidates = [layout.method] if layout.method in METHODS else list(METHODS)
-    changes = {name: _changed(layout, METHODS[name].for_size(n_cells).to_dict()) for name in candidates}
+    settings = _acting_settings(layout)
+    changes = {name: _changed(settings, METHODS[name].for_size(n_cells).to_dict()) for name in candidates}
     base = min(changes, key=lambda name: len(changes[name]))
     keys = dict.fromkeys([*(key for key in MAIN_SETTINGS if key in layout.settings), *changes[base]])
     stated = [f"{key} = {setting_text(layout.settings[key])}" for key in keys]
@@ -105,13 +112,21 @@ def _stated_settings(layout: Layout, n_cells: int) -> str:
     return f" ({origin}{', '.join(stated)})" if stated else ""
 
 
-def _changed(layout: Layout, defaults: dict[str, Any]) -> list[str]:
-    # A recipe's column limit is recorded as unset when the input is too narrow for it to act.
-    unused = {"name"} if layout.settings.get("max_columns") else {"name", "max_columns"}
+def _acting_settings(layout: Layout) -> dict[str, Any]:
+    """Without those of parts that the method did not have, which the first release also stored."""
+    try:
+        acting = Method.from_dict(layout.settings).to_dict()
+    except InputError:  # it had parts of the user's own
+        acting = layout.settings
+    return {key: value for key, value in layout.settings.items() if key in acting and key != "name"}
+
+
+def _changed(settings: dict[str, Any], defaults: dict[str, Any]) -> list[str]:
+    # A method's column limit is recorded as unset when the input is too narrow for it to act.
     return [
         key
-        for key, value in layout.settings.items()
-        if key not in unused and (key not in defaults or setting_text(value) != setting_text(defaults[key]))
+        for key, value in settings.items()
+        if (key, value) != ("max_columns", None) and (key not in defaults or value != defaults[key])
     ]
 
 
@@ -125,11 +140,11 @@ def _outside_layouts(record: Record) -> str:
 
 def _scoring(record: Record) -> str:
     sizes: dict[str, list[str]] = {}
-    rows = score_rows(record.scores.table)
+    rows = score_rows(record)
     for row in rows:
         if row.name in record.verdicts["measure"].to_numpy():
             sizes.setdefault(_lowered(row.measure.title), []).extend([] if row.k is None else [str(row.k)])
-    measures = [title + f" (k = {', '.join(ks)})" * bool(ks) for title, ks in sizes.items()]
+    measures = [f"{title} (k = {', '.join(ks)})" if ks else title for title, ks in sizes.items()]
     measures = measures or list(dict.fromkeys(row.measure.title for row in rows))
     text = f"Each layout was scored against {record.scored_against} by {_all(measures)}. "
     text += f"{sampling_note(record)} Pairs and triplets were the same for every layout and seed.".lstrip()

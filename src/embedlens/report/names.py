@@ -1,63 +1,62 @@
-"""What layouts and measures are called in front of a reader."""
+"""What things are called in front of a reader."""
 
-import re
+from collections import defaultdict
+from os.path import commonprefix
 from typing import Any
 
 import pandas as pd
 
+from embedlens.findings import words
 from embedlens.measures import CATALOG
 from embedlens.results import Layout, Record
 
-_METHOD_TITLES = {
-    "pca": "PCA",
-    "tsne": "t-SNE",
-    "umap": "UMAP",
-    "pacmap": "PaCMAP",
-    "localmap": "LocalMAP",
-    "densmap": "densMAP",
-    "trimap": "TriMap",
-    "multiscale": "Multiscale",
-    "balanced": "Balanced",
-}
 UNVERIFIED = "input not verified"
+_SHORT = 24  # letters
 
 
 def layout_titles(record: Record) -> dict[str, str]:
-    """Built-in methods as papers spell them; every other name as it was typed."""
-    titles = {}
-    for name, layout in record.layouts.items():
-        title = _METHOD_TITLES.get(name, name) if layout.verified else name
-        titles[name] = name if title in record.layouts else title
-    return titles
+    return words.layout_titles(record.layouts)
 
 
-def retitled(sentence: str, titles: dict[str, str]) -> str:
-    """With layouts called by their titles. Text in quotes is a user's, and stays.
-
-    >>> retitled("umap, not my umap, splits “umap”.", {"umap": "UMAP", "my umap": "my umap"})
-    'UMAP, not my umap, splits “umap”.'
-    """
-    names = "|".join(map(re.escape, sorted(titles, key=len, reverse=True)))
-    return re.sub(rf"“.*?”|(?<!\w)(?:{names})(?!\w)", lambda found: titles.get(found[0], found[0]), sentence)
-
-
-def measure_title(measure: str, k: Any = None) -> str:
-    return CATALOG[measure].title + ("" if pd.isna(k) else f", k = {k}")
+def measure_title(measure: str, k: Any = None, record: Record | None = None) -> str:
+    """With a record, also of a measure that was registered only where the record was made."""
+    title = (CATALOG if record is None else record.scores.catalog)[measure].title
+    return title if pd.isna(k) else f"{title}, k = {k}"
 
 
 def is_pca(layout: Layout) -> bool:
     """Only such a layout's axes mean something."""
-    return layout.verified and layout.settings.get("forces", "") is None
+    settings = layout.settings
+    return layout.verified and (settings.get("kind") == "pca" or settings.get("forces", "") is None)
+
+
+def short_names(names: list[str]) -> list[str]:
+    """Names that fit beside a group, and that still differ from each other.
+
+    >>> short_names(["B", "CD4-positive, naive alpha-beta T cell", "CD4-positive, memory alpha-beta T cell"])
+    ['B', 'CD4-po…naive alpha-beta…', 'CD4-po…memory alpha-bet…']
+    """
+    alike: dict[str, list[str]] = defaultdict(list)
+    for name in names:
+        alike[name if len(name) <= _SHORT else f"{name[:14]}…{name[-9:]}"].append(name)
+    chosen = {}
+    for short, group in alike.items():
+        start = max(6, len(commonprefix(group)))  # noqa: RUF071  (these are no paths)
+        cut = [short] if len(group) == 1 else [f"{name[:6]}…{name[start : start + 16]}…" for name in group]
+        chosen |= dict(zip(group, cut, strict=True))
+    uses = pd.Series(list(chosen.values()), dtype=object).value_counts()
+    return [chosen[name] if uses[chosen[name]] == 1 and len(name) > _SHORT else name for name in names]
 
 
 def sampling_note(record: Record) -> str:
     """Which scores rest on a sample of the cells. Empty if none does."""
     samples, total = record.scores.samples, len(record.reference.ids)
     scored, ranked = len(samples["cells"]), len(samples.get("ranked_cells", samples["cells"]))
-    parts = [f"Scores used a fixed random sample of {scored:,} cells, each ranked against all cells."] * (
-        scored < total
-    )
-    parts += [f"Trustworthiness, continuity, MRRE and R_NX used a fixed sample of {ranked:,} cells."] * (
-        ranked < scored
-    )
+    parts = []
+    if scored < total:
+        parts.append(f"Scores used a fixed sample of {scored:,} cells, each compared with all cells.")
+    if ranked < scored:
+        parts.append(
+            f"The costlier measures, such as trustworthiness, used a fixed sample of {ranked:,} cells."
+        )
     return " ".join(parts)

@@ -8,7 +8,12 @@ from typing import Any
 import numpy as np
 
 _LAST_CODE = 32767
-_FINEST_STEP = 1e-4  # a seventieth of a pixel in a panel's first view; finer would only add to the file
+_FINEST_STEP = (
+    2e-4  # a twentieth of a pixel in the large panel's first view; finer would only add to the file
+)
+_SCORE_LEVELS = 255
+_FEWER_SCORE_LEVELS = 31  # above `_MANY_SCORES`: two values of overlap at k = 15 still never share a level
+_MANY_SCORES = 300_000
 
 
 def pack_json(value: Any) -> dict[str, str]:
@@ -26,25 +31,28 @@ def pack_indices(indices: np.ndarray) -> dict[str, str]:
     return pack_array(indices.astype(np.min_scalar_type(indices.max(initial=0))))
 
 
+def pack_differences(numbers: np.ndarray) -> dict[str, Any]:
+    """Whole numbers that each lie near the one before, as zigzag-coded differences: 0, -1, 1, -2, ..."""
+    differences = np.diff(numbers.ravel().astype(np.int64), prepend=0)
+    return pack_indices(2 * np.abs(differences) - (differences < 0)) | {"differences": True}
+
+
 def pack_positions(scaled: np.ndarray) -> dict[str, Any]:
-    """Sixteen bits of arcsinh: even steps within the view, and room for outliers however far."""
+    """Every x, then every y, in steps of arcsinh: even within the view, with room for any outlier."""
     extent = max(1.0, float(np.abs(scaled).max()))
     step = max(_FINEST_STEP, float(np.arcsinh(extent)) / _LAST_CODE)
-    codes = np.rint(np.arcsinh(scaled) / step).astype(np.int16)
-    return {"codes": pack_array(codes), "step": step, "extent": extent}
+    return {"codes": pack_differences(np.rint(np.arcsinh(scaled.T) / step)), "step": step, "extent": extent}
 
 
 def pack_scores(layers: list[np.ndarray]) -> dict[str, Any]:
-    """A byte a value, as offset + code × step. The last code means no value."""
-    missing, stacked = 255, np.stack(layers)
+    """A byte a value, which is its place among evenly spaced `levels`. One past their end means no value."""
+    stacked = np.stack(layers)
     known = stacked[np.isfinite(stacked)]
-    offset, span = (float(known.min()), float(np.ptp(known))) if len(known) else (0.0, 0.0)
-    step = span / (missing - 1) or 1.0
-    codes = np.where(np.isfinite(stacked), np.rint((stacked - offset) / step), missing).astype(np.uint8)
-    return {
-        "layers": list(map(pack_array, codes)),
-        "levels": [offset + code * step for code in range(missing)],
-    }
+    count = _SCORE_LEVELS if len(known) <= _MANY_SCORES else _FEWER_SCORE_LEVELS
+    low, span = (float(known.min()), float(np.ptp(known))) if len(known) else (0.0, 0.0)
+    step = span / (count - 1) or 1.0
+    codes = np.where(np.isfinite(stacked), np.rint((stacked - low) / step), count).astype(np.uint8)
+    return {"layers": list(map(pack_array, codes)), "levels": (low + step * np.arange(count)).tolist()}
 
 
 def pack_values(values: np.ndarray) -> dict[str, Any]:
@@ -61,6 +69,6 @@ def pack_values(values: np.ndarray) -> dict[str, Any]:
 
 
 def _packed(raw: bytes, kind: str) -> dict[str, str]:
-    # Shuffled numbers have no repeats to search for, and counting runs alone is both quicker and tighter.
+    # Numbers have few repeats to search for, and counting runs alone is both quicker and tighter.
     deflate = zlib.compressobj(1, strategy=zlib.Z_DEFAULT_STRATEGY if kind == "json" else zlib.Z_RLE)
     return {"packed": base64.b64encode(deflate.compress(raw) + deflate.flush()).decode(), "type": kind}

@@ -20,26 +20,25 @@ def mailable(record: Record) -> Record:
     shown = record.annotations[[name for name in record.annotations if name in record.shown]]
     hidden = record.annotations.drop(columns=shown.columns)
     secrets = _values(hidden) - _values(shown) - {*map(str, record.annotations), *record.layouts}
+    if record.findings.groups is not None:
+        secrets -= set(record.findings.groups["group"])
 
     def kept(notes: Iterable[str]) -> list[str]:
         return [note for note in notes if not _quotes(note, secrets)]
 
     def is_telling(sentence: str) -> bool:
-        # Version 1 of the results wrote a column's values in brackets after its name.
         return _quotes(sentence, secrets) or any(f"differ in {name} (" in sentence for name in hidden)
 
     table = record.findings.table
-    sentences = [WITHHELD if is_telling(sentence) else sentence for sentence in table["sentence"]]
+    if record.findings.statements is None:  # stored by the first release, whose findings quote any column
+        table = table.assign(sentence=[WITHHELD if is_telling(text) else text for text in table["sentence"]])
     return replace(
         record,
         annotations=shown,
         reference=replace(record.reference, notes=tuple(kept(record.reference.notes))),
         scores=replace(record.scores, notes=kept(record.scores.notes)),
-        findings=replace(
-            record.findings, table=table.assign(sentence=sentences), notes=kept(record.findings.notes)
-        ),
+        findings=replace(record.findings, table=table, notes=kept(record.findings.notes)),
         notes=tuple(kept(record.notes)),
-        input_path=None,
     )
 
 

@@ -6,44 +6,57 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from embedlens.measures import CATALOG, Measure
+from embedlens.findings.words.layouts import METHOD_TITLES
+from embedlens.measures import Measure
 from embedlens.numerics.pca import pca
 from embedlens.numerics.space import Space
 from embedlens.report.names import measure_title
 from embedlens.results import Record
 
 DENSITY_BINS = 48
+_HEADLINES = {
+    "Local": ("overlap",),
+    "Global": ("triplet_accuracy", "spearman"),
+    "Paths": ("geodesic_correlation",),
+}
 _SCREE_COMPONENTS = 20
 _TOP_LOADINGS = 10
 _FAR_PAIRS = 0.002  # the share of pairs that may lie beyond a density plot
 
 
 @dataclass(frozen=True)
-class Score:
+class SeedScores:
     """One layout on one measure."""
 
-    value: float  # the mean over seeds
-    least: float
-    most: float
-    n_seeds: int
+    values: np.ndarray  # of each seed
     error: float  # half of the 95% sampling interval, or NaN
     chance: float
+
+    @property
+    def value(self) -> float:
+        return float(self.values.mean())
+
+    @property
+    def least(self) -> float:
+        return float(self.values.min())
+
+    @property
+    def most(self) -> float:
+        return float(self.values.max())
+
+    @property
+    def n_seeds(self) -> int:
+        return len(self.values)
 
 
 @dataclass(frozen=True)
 class ScoreRow:
     name: str
     k: int | None
-    scores: dict[str, Score]  # by layout
+    title: str
+    measure: Measure
+    scores: dict[str, SeedScores]  # by layout; a measure need not have every layout
     first: dict[str, Any]  # a row of the score table, for what every layout has in common
-
-    @property
-    def measure(self) -> Measure:
-        return CATALOG[self.name]
-
-    @property
-    def title(self) -> str:
-        return measure_title(self.name, self.k)
 
     @property
     def column(self) -> str:
@@ -51,44 +64,52 @@ class ScoreRow:
         return self.name if self.k is None else f"{self.name}_{self.k}"
 
     @property
-    def chance(self) -> float:
-        return float(np.mean([score.chance for score in self.scores.values()]))
+    def chance(self) -> float | None:
+        """None where each layout has a chance level of its own."""
+        return None if self.measure.chance_by_layout else self.first["chance"]
 
 
-def score_rows(table: pd.DataFrame) -> list[ScoreRow]:
-    """A row for each measure and k, in the catalogue's order."""
+def score_rows(record: Record, table: pd.DataFrame | None = None) -> list[ScoreRow]:
+    """A row for each measure and k of the record's scores, or of `table`, in the catalogue's order."""
+    catalog = record.scores.catalog
     grouped: dict[tuple[str, int | None], dict[str, list[Any]]] = {}
-    for row in table.to_dict("records"):
+    for row in (record.scores.table if table is None else table).to_dict("records"):
         key = row["measure"], None if pd.isna(row["k"]) else int(row["k"])
         grouped.setdefault(key, {}).setdefault(row["layout"], []).append(row)
-    rows = [
-        ScoreRow(
-            *key, {name: _score(seeds) for name, seeds in layouts.items()}, next(iter(layouts.values()))[0]
-        )
-        for key, layouts in grouped.items()
-    ]
-    return sorted(rows, key=lambda row: (list(CATALOG).index(row.name), row.k or 0))
+    rows = []
+    for (name, k), layouts in grouped.items():
+        scores = {layout: _seed_scores(seeds) for layout, seeds in layouts.items()}
+        first = next(iter(layouts.values()))[0]
+        rows.append(ScoreRow(name, k, measure_title(name, k, record), catalog[name], scores, first))
+    return sorted(rows, key=lambda row: (list(catalog).index(row.name), row.k or 0))
 
 
-def _score(seeds: list[dict[str, Any]]) -> Score:
+def _seed_scores(seeds: list[dict[str, Any]]) -> SeedScores:
     values, low, high, chance = np.array(
         [[seed[name] for seed in seeds] for name in ("value", "low", "high", "chance")], np.float64
     )
-    return Score(
-        values.mean(), values.min(), values.max(), len(seeds), (high - low).mean() / 2, chance.mean()
-    )
+    return SeedScores(values, (high - low).mean() / 2, chance.mean())
 
 
-def headline_rows(record: Record, rows: list[ScoreRow]) -> dict[str, ScoreRow]:
-    """The measures that decide the first local verdict and the widest one, by a short title."""
-    decided = record.verdicts.drop_duplicates("question").set_index("question")["measure"]
-    wide = "global" if "global" in decided else "geodesic"
-    titles = {"local": "Local", wide: "Global" if wide == "global" else "Paths"}
-    return {
-        title: next(row for row in rows if row.name == decided[question])
-        for question, title in titles.items()
-        if question in decided
+def headline_rows(rows: list[ScoreRow]) -> dict[str, ScoreRow]:
+    """The scores that stand beside each picture, by a short title: each measure at its smallest k."""
+    by_name = {row.name: row for row in reversed(rows)}
+    found = {
+        title: next((by_name[name] for name in names if name in by_name), None)
+        for title, names in _HEADLINES.items()
     }
+    if found["Global"] is not None:
+        del found["Paths"]
+    return {title: row for title, row in found.items() if row is not None}
+
+
+def yardstick_rows(record: Record) -> dict[str, dict[str, float]]:
+    """In an audit: what the usual methods score on the same data, by the titles of measure and method."""
+    found: dict[str, dict[str, float]] = {}
+    for row in () if record.yardstick is None else record.yardstick.itertuples():
+        method = METHOD_TITLES.get(row.method, row.method)
+        found.setdefault(measure_title(row.measure, row.k, record), {})[method] = row.value
+    return found
 
 
 def label_scores(record: Record, row: ScoreRow) -> pd.DataFrame:
@@ -160,8 +181,8 @@ class Spectrum:
     def axis_titles(self) -> list[str]:
         titles = []
         for axis, share in enumerate([*self.shares, 0.0][:2]):
-            title = f"PC{axis + 1}: {share:.1%} of reference"
+            title = f"PC{axis + 1}: {share:.1%} of the variance"
             if self.of_features is not None and axis < len(self.of_features):
-                title += f", {self.of_features[axis]:.1%} of feature"
-            titles.append(f"{title} variance")
+                title += f" ({self.of_features[axis]:.1%} before PCA)"
+            titles.append(title)
         return titles

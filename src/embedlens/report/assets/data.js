@@ -1,12 +1,6 @@
 // Unpacks what packing.py packed.
 
-const ARRAY_TYPES = {
-  uint8: Uint8Array,
-  uint16: Uint16Array,
-  uint32: Uint32Array,
-  int16: Int16Array,
-  float64: Float64Array,
-};
+const ARRAY_TYPES = { uint8: Uint8Array, uint16: Uint16Array, uint32: Uint32Array, float64: Float64Array };
 
 async function inflate(base64) {
   const text = atob(base64);
@@ -19,6 +13,7 @@ async function inflate(base64) {
 // Arrays are stored as all first bytes, then all second bytes and so on, which compresses better.
 function interleave(planes, Type) {
   const width = Type.BYTES_PER_ELEMENT;
+  if (width === 1) return planes;
   const count = planes.length / width;
   const bytes = new Uint8Array(planes.length);
   for (let plane = 0; plane < width; plane++) {
@@ -27,9 +22,19 @@ function interleave(planes, Type) {
   return new Type(bytes.buffer);
 }
 
-async function unpack({ packed, type }) {
+// Zigzag codes 0, 1, 2, 3, ... stand for the differences 0, -1, 1, -2, ...
+function addUp(zigzag) {
+  const numbers = new Int32Array(zigzag.length);
+  let sum = 0;
+  for (let i = 0; i < zigzag.length; i++) numbers[i] = sum += (zigzag[i] >>> 1) ^ -(zigzag[i] & 1);
+  return numbers;
+}
+
+async function unpack({ packed, type, differences }) {
   const bytes = await inflate(packed);
-  return type === "json" ? JSON.parse(new TextDecoder().decode(bytes)) : interleave(bytes, ARRAY_TYPES[type]);
+  if (type === "json") return JSON.parse(new TextDecoder().decode(bytes));
+  const array = interleave(bytes, ARRAY_TYPES[type]);
+  return differences ? addUp(array) : array;
 }
 
 export async function loadData(text) {
@@ -43,11 +48,30 @@ export async function loadData(text) {
 }
 
 // x and y of each cell in turn, scaled so that -1 to 1 is the panel's first view.
-export function positionsOf(seed) {
-  if (!seed.positions) {
-    const table = Float32Array.from({ length: 65536 }, (_, code) => Math.sinh((code - 32768) * seed.step));
-    seed.positions = new Float32Array(seed.codes.length);
-    for (let i = 0; i < seed.codes.length; i++) seed.positions[i] = table[seed.codes[i] + 32768];
+export function positionsOf(picture) {
+  if (!picture.positions) {
+    const { codes, step } = picture;
+    const count = codes.length / 2;
+    const table = new Float32Array(65536);
+    for (let code = 0; code < table.length; code++) table[code] = Math.sinh((code - 32768) * step);
+    picture.positions = new Float32Array(codes.length);
+    for (let cell = 0; cell < count; cell++) {
+      picture.positions[2 * cell] = table[codes[cell] + 32768];
+      picture.positions[2 * cell + 1] = table[codes[count + cell] + 32768];
+    }
   }
-  return seed.positions;
+  return picture.positions;
+}
+
+// The order of drawing, so that no group lies on top because of its place in the file. The same every time.
+export function shuffledCells(count) {
+  const order = new Int32Array(count);
+  let random = 1;
+  for (let cell = 0; cell < count; cell++) {
+    random = (Math.imul(random, 1664525) + 1013904223) >>> 0; // Numerical Recipes' linear congruential generator
+    const other = Math.floor((random / 2 ** 32) * (cell + 1));
+    order[cell] = order[other];
+    order[other] = cell;
+  }
+  return order;
 }

@@ -20,10 +20,22 @@ export function svg(tag, attributes = {}, ...children) {
 export const swatch = (color) => html("i", { class: "swatch", style: `background:${color}` });
 
 const wholeFormat = new Intl.NumberFormat("en-US");
-const roughFormat = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
+const ruler = document.createElement("canvas").getContext("2d");
+const fontFamily = getComputedStyle(document.body).fontFamily;
+
+// `font` is a size, or a weight and a size.
+export function textWidth(text, font) {
+  ruler.font = `${font} ${fontFamily}`;
+  return ruler.measureText(text).width;
+}
+
+export function rough(value, digits = 3) {
+  const options = Number.isInteger(value) ? {} : { maximumSignificantDigits: digits };
+  return value.toLocaleString("en-US", options).replace("-", "−");
+}
 
 export const whole = (count) => wholeFormat.format(count);
-export const rough = (value) => (Number.isInteger(value) ? wholeFormat : roughFormat).format(value).replace("-", "−");
+export const fixed = (value, digits = 2) => (value === null ? "–" : value.toFixed(digits).replace("-", "−"));
 export const cellCount = (count) => `${whole(count)} ${count === 1 ? "cell" : "cells"}`;
 export const percent = (share) => (share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
 export const clamp = (value, low, high) => Math.min(high, Math.max(low, value));

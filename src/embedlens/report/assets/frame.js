@@ -36,7 +36,7 @@ addEventListener("beforeprint", preparePrint);
 byId("theme").onclick = () => setTheme(document.documentElement.dataset.theme === "dark" ? "light" : "dark");
 for (const button of all("[data-copy]")) button.onclick = () => copyText(button);
 // In a notebook's frame a plain #link would load the notebook itself.
-for (const link of all("nav a")) {
+for (const link of all("a[href^='#']")) {
   link.onclick = (event) => {
     event.preventDefault();
     byId(link.getAttribute("href").slice(1)).scrollIntoView();

@@ -1,35 +1,74 @@
 // The key to the colours. With cells selected, it also shows their make-up.
-import { countCodes } from "./colors.js";
-import { byId, html, rough, swatch, whole } from "./dom.js";
+import { categoryColors, countCodes, rampOf } from "./colors.js";
+import { byId, html, rough, swatch, textWidth, whole } from "./dom.js";
+import { selectGroups } from "./selections.js";
+import { data, drawOrder, pictureOf, state, update } from "./state.js";
 
-const FILTER_FROM = 14; // categories
+const FILTER_FROM = 20; // categories
+const MOST_COLUMNS = 3;
+const MOST_ENTRIES = 1000; // the search box finds the rest
+// In pixels, as in explorer.css.
+const ROOMY = { row: 21, font: "12.5px", nameWidth: 130 };
+const COMPACT = { row: 14, font: "11px", around: 24 };
+const LEGEND_HEADING = 80;
+const GAP_TEST_HEIGHT = 40;
 
-function scaleKey({ low, high, clipped }, ramp) {
-  const bar = html("div", { class: "ramp", style: `background:linear-gradient(90deg,${ramp})` });
-  const ends = [rough(low), `${clipped ? "≥ " : ""}${rough(high)}`].map((text) => html("span", {}, text));
-  return [bar, html("div", { class: "ramp-ends" }, ...ends)];
+function scaleKey(coloring) {
+  const { low, high, has_lower, has_higher } = coloring.scale;
+  const bar = html("div", { class: "ramp", style: `background:linear-gradient(90deg,${rampOf(coloring)})` });
+  const ends = [(has_lower ? "≤ " : "") + rough(low), (has_higher ? "≥ " : "") + rough(high)];
+  const key = [bar, html("div", { class: "ramp-ends" }, ...ends.map((text) => html("span", {}, text)))];
+  if (coloring.ramp === "expression") key.push(html("div", { class: "zero" }, swatch("var(--dot)"), "Not detected"));
+  return key;
 }
 
-function categoryRows({ coloring, categories, selection }, isolate) {
-  const counts = selection && !selection.groups && !coloring.perLayout && countCodes(coloring, selection.cells);
+// Every entry should be in view: with many, the rows get tighter and take more columns.
+function fitEntries(list, categories) {
+  const room = byId("layouts").clientHeight - LEGEND_HEADING - (byId("layouts").matches(".wide") ? GAP_TEST_HEIGHT : 0);
+  const lines = categories.reduce((sum, { name }) => sum + Math.ceil(textWidth(name, ROOMY.font) / ROOMY.nameWidth), 0);
+  const isCompact = lines * ROOMY.row > Math.max(room, 200);
+  const columns = Math.min(MOST_COLUMNS, Math.ceil((categories.length * COMPACT.row) / Math.max(room, 200)));
+  const widest = Math.max(...categories.slice(0, MOST_ENTRIES).map(({ short }) => textWidth(short, COMPACT.font)));
+  list.classList.toggle("compact", isCompact);
+  list.classList.toggle("several", columns > 1);
+  byId("legend").style.setProperty("--wanted-width", `${isCompact ? columns * (widest + COMPACT.around) : 0}px`);
+  list.style.setProperty("--columns", columns);
+  return isCompact;
+}
+
+function isolate(code, adds) {
+  const current = state.selection?.groups ?? [];
+  const others = current.filter((other) => other !== code);
+  const isOnlyOne = current.length === 1 && !others.length;
+  const toggled = others.length < current.length ? others : [...current, code];
+  if (isOnlyOne) update({ selection: null });
+  else update({ seed: state.seed, ...selectGroups(state.coloring, adds ? toggled : [code], pictureOf(state.layout)) });
+}
+
+function categoryRows(list) {
+  const { coloring, selection } = state;
+  const { categories, perPicture } = coloring;
+  const picture = pictureOf(state.layout);
+  const sizes = perPicture ? countCodes(coloring, drawOrder, picture) : categories.map(({ count }) => count);
+  const counts = selection && !selection.groups && countCodes(coloring, selection.cells, picture);
+  const present = [...categories.keys()].filter((code) => sizes[code] > 0 || code === coloring.onTop);
+  const isCompact = fitEntries(list, present.map((code) => categories[code]));
   const filter = byId("filter").value.toLowerCase();
-  const codes = [...categories.keys()].filter((code) => {
-    const { name, count } = categories[code];
-    return count > 0 && name.toLowerCase().includes(filter);
-  });
+  const codes = present.filter((code) => categories[code].name.toLowerCase().includes(filter));
   if (counts) codes.sort((a, b) => counts[b] - counts[a]);
 
-  return codes.map((code) => {
-    const { name, color, count } = categories[code];
-    const parts = [swatch(color ?? "var(--dot)"), html("span", { class: "name" }, name)];
-    if (coloring.perLayout) return html("div", { class: "entry" }, ...parts);
+  const colors = categoryColors();
+  return codes.slice(0, MOST_ENTRIES).map((code) => {
+    const { name, short } = categories[code];
+    const count = whole((counts || sizes)[code]);
     const isIsolated = selection?.groups?.includes(code) ?? false;
     const isAbsent = counts ? counts[code] === 0 : Boolean(selection) && !isIsolated;
     const row = html(
       "button",
-      { class: isAbsent ? "entry absent" : "entry", "aria-pressed": isIsolated, "data-code": code },
-      ...parts,
-      html("span", { class: "count" }, whole(counts ? counts[code] : count)),
+      { class: isAbsent ? "entry absent" : "entry", "aria-pressed": isIsolated, "data-code": code, title: `${name}: ${count}` },
+      swatch(colors[code] ?? "var(--dot)"),
+      html("span", { class: "name" }, isCompact ? short : name),
+      html("span", { class: "count" }, count),
     );
     if (counts) row.style.setProperty("--share", counts[code] / selection.cells.length);
     row.onclick = (event) => isolate(code, event.shiftKey || event.ctrlKey || event.metaKey);
@@ -37,14 +76,23 @@ function categoryRows({ coloring, categories, selection }, isolate) {
   });
 }
 
-export function drawLegend(state, isolate) {
-  const { coloring, data } = state;
+function legendNote({ note, perPicture, categories, unscored }) {
+  if (unscored?.includes(pictureOf(state.layout))) return "These results do not hold this score for the picture on show.";
+  const counted = perPicture && categories ? ` Counts are for ${data.layouts[state.layout].title}.` : "";
+  return (note ?? "") + counted;
+}
+
+export function drawLegend(before = state) {
+  const { coloring, selection } = state;
   const list = byId("entries");
   const focused = list.contains(document.activeElement) && document.activeElement.dataset.code;
-  byId("legend-title").textContent = coloring.title;
-  byId("legend-note").textContent = coloring.note ?? "";
+  if (before.coloring !== coloring) byId("filter").value = "";
+  byId("legend-title").textContent = byId("legend-title").title = coloring.title;
+  byId("legend-note").textContent = legendNote(coloring);
   byId("filter").hidden = !(coloring.categories?.length >= FILTER_FROM);
-  list.replaceChildren(...(coloring.categories ? categoryRows(state, isolate) : scaleKey(coloring, data.ramp)));
+  list.className = "";
+  byId("legend").style.removeProperty("--wanted-width");
+  list.replaceChildren(...(coloring.categories ? categoryRows(list) : scaleKey(coloring)));
   if (focused) list.querySelector(`[data-code="${focused}"]`)?.focus();
-  else if (state.selection && !state.selection.groups) list.scrollTop = 0;
+  else if (selection && !selection.groups) list.scrollTop = 0;
 }

@@ -1,123 +1,111 @@
-// Holds the page's state, and ties the controls, the panels and the legend to it.
-import { categoriesOf, paletteOf } from "./colors.js";
-import { loadData } from "./data.js";
+// Ties the controls, the panels and the legend to the page's state.
+import { firstView } from "./camera.js";
 import { all, byId } from "./dom.js";
 import { listen } from "./gestures.js";
 import { drawLegend } from "./legend.js";
-import { Panel } from "./panel.js";
+import { views } from "./panel.js";
 import { downloadIds, drawReadout, drawTooltip } from "./readout.js";
-import { selectFinding, selectGap, selectGroups, selectNeighbors } from "./selections.js";
+import { selectGap, selectGroups, selectNeighbors, selectStatement } from "./selections.js";
+import { drawStage, stage, stageSize } from "./stage.js";
+import { choose, data, onUpdate, state, update } from "./state.js";
 
-const data = await loadData(byId("data").textContent);
-const state = {
-  data,
-  coloring: data.colorings[0],
-  chosenColoring: data.colorings[0], // comes back when a finding's own colouring is cleared
-  selection: null,
-  hovered: -1,
-  seed: 0,
-  tool: "lasso",
-  showLabels: true,
-};
-const panels = all(".panel").map((element, index) => new Panel(element, index, state));
 const gapPickers = all(".gap-picker");
 
-function update(change = {}) {
-  if (change.coloring && change.coloring !== state.coloring) byId("filter").value = "";
-  if ("selection" in change && !change.coloring && !data.colorings.includes(state.coloring)) {
-    state.coloring = state.chosenColoring;
-  }
-  Object.assign(state, change);
-  if (data.colorings.includes(state.coloring)) state.chosenColoring = state.coloring;
-  state.categories = categoriesOf(state);
-  state.palette = paletteOf(state);
-  for (const panel of panels) {
-    panel.draw();
-    panel.showSelectionScores();
-  }
-  drawLegend(state, isolate);
-  drawReadout(state);
-  syncControls();
-}
+export const actions = {
+  lasso: (cells) => update({ seed: state.seed, selection: cells.length ? { cells } : null }),
+  pick: (cell) => update(cell < 0 ? { selection: null } : { seed: state.seed, ...selectNeighbors(cell) }),
+  hover(panel, cell, event) {
+    state.hovered = cell;
+    stage.panels.forEach((each) => each.drawHover());
+    drawTooltip(panel.pictureIndex, event);
+  },
+};
 
-function syncControls() {
-  const { selection } = state;
-  byId("coloring").value = data.colorings.indexOf(state.coloring);
-  byId("show-labels").disabled = !state.coloring.anchors;
-  for (const input of all("[name=seed]")) input.checked = Number(input.value) === state.seed;
-  for (const button of all("[data-finding]")) {
-    button.setAttribute("aria-pressed", Number(button.dataset.finding) === selection?.finding);
-  }
-  if (!selection?.isGap) gapPickers.forEach((picker) => (picker.value = ""));
-}
-
-function isolate(code, adds) {
-  const current = state.selection?.groups ?? [];
-  const others = current.filter((other) => other !== code);
-  const isOnlyOne = current.length === 1 && !others.length;
-  const toggled = others.length < current.length ? others : [...current, code];
-  if (isOnlyOne) update({ selection: null });
-  else update(selectGroups(state.coloring, adds ? toggled : [code]));
-}
-
-function recolor(coloring) {
+export function recolor(coloring) {
   // Group codes belong to the colouring that they were picked in.
-  update({ coloring, selection: state.selection && { ...state.selection, groups: undefined } });
+  choose({ coloring }, { selection: state.selection && { ...state.selection, groups: undefined } });
+}
+
+export function showInPanels(change) {
+  update(change);
+  byId("explorer").scrollIntoView({ block: "nearest" });
+  stage.panels.find((panel) => panel.index === state.layout).element.scrollIntoView({ block: "nearest" });
+}
+
+function showStatement(index) {
+  if (state.selection?.statement === index) return update({ selection: null });
+  views.fill(firstView());
+  showInPanels({ ...selectStatement(index), splitBy: null });
 }
 
 function pickGap() {
   const codes = [...new Set(gapPickers.filter((picker) => picker.value).map((picker) => Number(picker.value)))];
-  if (codes.length === 2) return update(selectGap(data, ...codes));
-  const { coloring, selection } = selectGroups(data.colorings[data.labels], codes);
-  const waiting = { title: "Gap test", text: "Choose another group to test it against.", isGap: true };
+  if (codes.length === 2) return update(selectGap(...codes));
+  const { coloring, selection } = selectGroups(data.colorings[data.groups], codes);
+  const waiting = { title: "Gap test", text: "Choose another group to test it against.", gap: gapPickers.map(({ value }) => value) };
   update({ coloring, selection: selection && { ...selection, ...waiting } });
 }
 
-function showInPanels(change) {
-  update(change);
-  byId("layouts").scrollIntoView({ block: "nearest" });
+function clearSelection() {
+  const hadFocus = byId("readout").contains(document.activeElement);
+  update({ selection: null });
+  if (hadFocus) stage.panels[0].plot.focus({ preventScroll: true });
 }
 
-function showFinding(index) {
-  if (state.selection?.finding === index) return update({ selection: null });
-  panels.forEach((panel) => panel.resetView());
-  showInPanels(selectFinding(data, index));
+function syncControls() {
+  const { selection, layout } = state;
+  const press = (name, value) => all(`[data-${name}]`).forEach((each) => each.setAttribute("aria-pressed", Number(each.dataset[name]) === value));
+  byId("layouts").classList.toggle("side-by-side", state.sideBySide);
+  byId("layouts").classList.toggle("wide", state.sideBySide || Boolean(state.splitBy));
+  press("statement", selection?.statement);
+  press("layout", layout);
+  byId("coloring").value = data.colorings.indexOf(state.coloring);
+  byId("show-labels").disabled = !state.coloring.targets;
+  for (const input of all("[name=seed]")) input.checked = Number(input.value) === state.seed;
+  for (const input of all("#side-by-side")) input.checked = state.sideBySide;
+  for (const menu of all("#split")) menu.value = state.splitBy ? data.colorings.indexOf(state.splitBy) : "";
+  for (const cautions of all(".cautions")) cautions.hidden = Number(cautions.dataset.about) !== layout;
+  gapPickers.forEach((picker, side) => (picker.value = selection?.gap?.[side] ?? ""));
 }
-
-const actions = {
-  lasso: (cells) => update({ selection: cells.length ? { cells } : null }),
-  choose: (cell) => update(cell < 0 ? { selection: null } : selectNeighbors(data, cell)),
-  hover(panel, cell, event) {
-    state.hovered = cell;
-    panels.forEach((each) => each.drawHover());
-    drawTooltip(state, panel.index, event);
-  },
-};
 
 function connectControls() {
-  byId("coloring").onchange = ({ target }) => recolor(data.colorings[target.value]);
-  byId("show-labels").onchange = ({ target }) => update({ showLabels: target.checked });
-  byId("enlarge").onchange = ({ target }) => byId("layouts").classList.toggle("large", target.checked);
-  byId("filter").oninput = () => drawLegend(state, isolate);
-  byId("clear").onclick = () => update({ selection: null });
-  byId("download").onclick = () => downloadIds(state);
-  for (const picker of gapPickers) picker.onchange = pickGap;
-  for (const input of all("[name=seed]")) input.onchange = () => update({ seed: Number(input.value) });
-  for (const input of all("[name=tool]")) {
-    input.onchange = () => (byId("layouts").dataset.tool = state.tool = input.value);
-  }
-  for (const button of all("[data-finding]")) button.onclick = () => showFinding(Number(button.dataset.finding));
-  for (const button of all("[data-group]")) {
-    button.onclick = () => showInPanels(selectGroups(data.colorings[data.labels], [Number(button.dataset.group)]));
-  }
-  addEventListener("keydown", ({ key }) => key === "Escape" && update({ selection: null }));
-  addEventListener("themechange", () => panels.forEach((panel) => panel.draw()));
+  const on = (event, selector, handle) => all(selector).forEach((each) => each.addEventListener(event, () => handle(each)));
+  on("change", "#coloring", ({ value }) => recolor(data.colorings[value]));
+  on("change", "#split", ({ value }) => update({ splitBy: data.colorings[value] ?? null, sideBySide: false }));
+  on("change", "#side-by-side", ({ checked }) => update({ sideBySide: checked, splitBy: null }));
+  on("change", "#show-labels", ({ checked }) => update({ showLabels: checked }));
+  on("change", "#show-evidence", ({ checked }) => update({ showEvidence: checked }));
+  on("change", "[name=seed]", ({ value }) => choose({ seed: Number(value) }));
+  on("change", "[name=tool]", ({ value }) => (byId("explorer").dataset.tool = state.tool = value));
+  on("change", ".gap-picker", pickGap);
+  on("input", "#filter", () => drawLegend());
+  on("click", "#clear", clearSelection);
+  on("click", "#download", downloadIds);
+  on("click", "[data-layout]", ({ dataset }) => update({ layout: Number(dataset.layout) }));
+  on("click", "[data-statement]", ({ dataset }) => showStatement(Number(dataset.statement)));
+  on("click", "[data-group]", ({ dataset }) => showInPanels(selectGroups(data.colorings[data.groups], [Number(dataset.group)])));
+  on("click", "[data-pair]", ({ dataset }) => showInPanels(selectGap(...dataset.pair.split(",").map(Number))));
+  addEventListener("keydown", ({ key, target }) => {
+    if (key === "Escape" && !target.matches("input[type=search], select")) clearSelection();
+  });
+  addEventListener("themechange", () => update());
+  addEventListener("beforeprint", () => update({ printing: true }));
+  addEventListener("afterprint", () => update({ printing: false }));
 }
 
+// A per-picture flag marks other cells in another picture, so the selection no longer is that category.
+function releaseFlagged(before) {
+  const hasMoved = before.layout !== state.layout || before.seed !== state.seed;
+  if (hasMoved && state.coloring.perPicture && state.selection) state.selection.groups = undefined;
+}
+
+stage.onNewPanel = (panel) => {
+  listen(panel, actions);
+  panel.find("h2").onclick = () => update({ layout: panel.index });
+};
+// The stage comes last, since it takes the room that the others leave.
+[releaseFlagged, syncControls, drawLegend, drawReadout, drawStage].forEach(onUpdate);
 connectControls();
 update();
-for (const panel of panels) {
-  listen(panel, actions);
-  new ResizeObserver(() => panel.side !== panel.plot.clientWidth && panel.draw()).observe(panel.plot);
-}
+new ResizeObserver(() => stage.size !== stageSize() && requestAnimationFrame(() => update())).observe(stage.element);
 document.documentElement.dataset.ready = "";

@@ -1,8 +1,8 @@
 // Which cells a gesture means. Points are [x, y] in the units of the positions.
 
-export function nearestCell(positions, [x, y], reach, candidates) {
+export function nearestCell(positions, [x, y], radius, candidates) {
   let nearest = -1;
-  let least = reach * reach;
+  let least = radius * radius;
   const count = candidates ? candidates.length : positions.length / 2;
   for (let i = 0; i < count; i++) {
     const cell = candidates ? candidates[i] : i;
@@ -18,7 +18,7 @@ export function nearestCell(positions, [x, y], reach, candidates) {
 const BANDS = 128;
 
 // The even-odd rule. Edges are sorted into horizontal bands, so that a cell meets a few of them, not all.
-export function cellsInside(positions, outline) {
+export function cellsInside(positions, candidates, outline) {
   const heights = outline.map(([, y]) => y);
   const bottom = Math.min(...heights);
   const top = Math.max(...heights);
@@ -32,7 +32,8 @@ export function cellsInside(positions, outline) {
   });
 
   const cells = [];
-  for (let cell = 0; cell < positions.length / 2; cell++) {
+  for (let at = 0; at < candidates.length; at++) {
+    const cell = candidates[at];
     const x = positions[2 * cell];
     const y = positions[2 * cell + 1];
     if (y < bottom || y > top) continue;

@@ -9,13 +9,13 @@ const OPACITY = 0.9;
 
 // For each position within a pixel: offset and opacity (of 256), in turn, of each pixel that a dot covers.
 function makeStamps(radius, stride) {
-  const reach = Math.ceil(radius + 0.5);
+  const extent = Math.ceil(radius + 0.5);
   return Array.from({ length: PHASES * PHASES }, (_, phase) => {
     const x = ((phase % PHASES) + 0.5) / PHASES - 0.5;
     const y = (Math.floor(phase / PHASES) + 0.5) / PHASES - 0.5;
     const stamp = [];
-    for (let row = -reach; row <= reach; row++) {
-      for (let column = -reach; column <= reach; column++) {
+    for (let row = -extent; row <= extent; row++) {
+      for (let column = -extent; column <= extent; column++) {
         const cover = clamp(radius + 0.5 - Math.hypot(column - x, row - y), 0, 1);
         if (cover > 0.08) stamp.push(row * stride + column, Math.round(256 * OPACITY * cover));
       }
@@ -40,11 +40,12 @@ function blend(pixels, center, stamp, color) {
 }
 
 export class Raster {
-  constructor(canvas, side) {
-    canvas.width = canvas.height = this.side = side;
+  constructor(canvas, width, height) {
+    canvas.width = this.width = width;
+    canvas.height = this.height = height;
     this.context = canvas.getContext("2d", { willReadFrequently: true }); // stays in main memory
-    this.stride = side + 2 * PAD;
-    this.image = new ImageData(this.stride, this.stride);
+    this.stride = width + 2 * PAD;
+    this.image = new ImageData(this.stride, height + 2 * PAD);
     this.pixels = new Int32Array(this.image.data.buffer);
     this.depths = new Uint8Array(this.pixels.length);
   }
@@ -54,10 +55,12 @@ export class Raster {
   }
 
   // Draws `cells` (all of them if null) at origin + scale × position, skipping those whose colour is zero.
-  dots({ positions, cells, codes, palette, radius, scale, originX, originY }) {
-    const { stride, side, depths } = this;
+  dots({ positions, cells, codes, palette, radius, scale, origin: [originX, originY] }) {
+    if (!palette.some(Boolean)) return;
+    const { stride, depths } = this;
     const low = PAD - MAX_RADIUS;
-    const high = PAD + side + MAX_RADIUS;
+    const right = PAD + this.width + MAX_RADIUS;
+    const bottom = PAD + this.height + MAX_RADIUS;
     // From the top down, list the dots that can be seen: in a crowd, most lie under others on their pixel.
     const seen = new Int32Array(3 * Math.min(codes.length, MAX_DEPTH * depths.length));
     let filled = 0;
@@ -67,7 +70,7 @@ export class Raster {
       const color = palette[codes[cell]];
       const x = PAD + originX + scale * positions[2 * cell];
       const y = PAD + originY - scale * positions[2 * cell + 1];
-      if (color === 0 || x < low || x >= high || y < low || y >= high) continue;
+      if (color === 0 || x < low || x >= right || y < low || y >= bottom) continue;
       const center = (y | 0) * stride + (x | 0);
       if (depths[center] === MAX_DEPTH) continue;
       depths[center]++;

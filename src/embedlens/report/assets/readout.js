@@ -1,13 +1,15 @@
 // Words about the cell under the pointer and about the selection.
 import { countCodes, textAt } from "./colors.js";
 import { byId, cellCount, download, html, percent } from "./dom.js";
+import { cellName } from "./selections.js";
+import { data, state } from "./state.js";
 
 const LARGEST_SHARES = 3;
 
-// The labels and batches, or else the annotation on show.
-function describingColorings({ data, coloring }) {
-  const named = [data.labels, data.batch].filter((index) => index !== null).map((index) => data.colorings[index]);
-  return [...new Set([...named, coloring])].filter((each) => data.colorings.includes(each) && !each.plain);
+// The groups, the batches and the colouring on show.
+function describingColorings() {
+  const named = [data.groups, data.batch].filter((index) => index !== null).map((index) => data.colorings[index]);
+  return [...new Set([...named, state.coloring])].filter((each) => !each.plain);
 }
 
 function makeUp(coloring, cells) {
@@ -20,27 +22,28 @@ function makeUp(coloring, cells) {
   return `${coloring.title}: ${shares.join(", ")}`;
 }
 
-export function drawReadout(state) {
-  const { selection, data } = state;
-  byId("readout").classList.toggle("active", Boolean(selection));
+export function drawReadout() {
+  const { selection } = state;
+  byId("readout").hidden = !selection;
   if (!selection) return byId("selected").replaceChildren();
-  const { cells, title, text } = selection;
+  const { cells, title, text, details, extras = [] } = selection;
   const count = cellCount(cells.length) + (data.drawn < data.total ? " of the sample" : "");
-  const groupings = describingColorings(state).filter((each) => each.categories && !each.perLayout);
+  const groupings = describingColorings().filter((each) => each.categories && !each.perPicture);
   const shares = [`${percent(cells.length / data.drawn)} of all`, ...groupings.map((each) => makeUp(each, cells))];
-  const detail = text ?? shares.join(" · ");
-  byId("selected").replaceChildren(html("strong", {}, title ?? count), " ", detail);
+  const parts = [html("p", {}, html("strong", {}, title ?? count), " ", text ?? shares.join(" · ")), ...extras];
+  if (details) parts.push(html("details", {}, html("summary", {}, "Statistics"), details));
+  byId("selected").replaceChildren(...parts);
 }
 
-export function drawTooltip(state, layout, event) {
-  const { hovered, data } = state;
+export function drawTooltip(picture, event) {
+  const { hovered } = state;
   const tooltip = byId("tooltip");
   tooltip.hidden = hovered < 0;
   if (tooltip.hidden) return;
-  const rows = describingColorings(state).map((coloring) =>
-    html("div", {}, html("span", {}, coloring.title), " ", textAt(coloring, layout, hovered)),
+  const rows = describingColorings().map((coloring) =>
+    html("div", {}, html("span", {}, coloring.title), " ", textAt(coloring, picture, hovered)),
   );
-  tooltip.replaceChildren(html("strong", {}, data.ids[hovered]), ...rows);
+  tooltip.replaceChildren(html("strong", {}, cellName(hovered)), ...rows);
   const room = document.documentElement;
   const beside = (at, size, limit) => `${Math.max(0, at + 14 + size > limit ? at - 14 - size : at + 14)}px`;
   tooltip.style.left = beside(event.clientX, tooltip.offsetWidth, room.clientWidth);
@@ -53,7 +56,8 @@ function csvField(text) {
   return /[",;\t\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
 }
 
-export function downloadIds({ selection, data }) {
-  const inInputOrder = [...selection.cells].sort((a, b) => data.rows[a] - data.rows[b]);
-  download("selected-cells.csv", `id\n${inInputOrder.map((cell) => `${csvField(data.ids[cell])}\n`).join("")}`);
+export function downloadIds() {
+  const inInputOrder = [...state.selection.cells].sort((a, b) => data.rows[a] - data.rows[b]);
+  const lines = inInputOrder.map((cell) => (data.ids ? csvField(data.ids[cell]) : data.rows[cell]));
+  download("selected-cells.csv", `${data.ids ? "id" : "row"}\n${lines.join("\n")}\n`);
 }

@@ -4,27 +4,56 @@ from collections.abc import Callable, Iterator
 
 from matplotlib.figure import Figure
 
-from embedlens.report.colorings import FIDELITY, GENES, colorings
-from embedlens.report.figures.charts import NothingToDrawError, distances, label_fidelity, pca, rnx, scores
-from embedlens.report.figures.panels import draw_panels, layouts
+from embedlens.report.colorings import FIDELITY, colorings
+from embedlens.report.figures import charts
+from embedlens.report.figures.charts import distances, label_fidelity, markers, pca, rnx, scores
+from embedlens.report.figures.painting import thumbnail
+from embedlens.report.figures.panels import layouts
+from embedlens.report.figures.plates import audit, overview
 from embedlens.results import Record
 
-__all__ = ["distances", "every_figure", "label_fidelity", "layouts", "pca", "rnx", "scores"]
+__all__ = [
+    "audit",
+    "distances",
+    "every_figure",
+    "label_fidelity",
+    "layouts",
+    "markers",
+    "overview",
+    "pca",
+    "rnx",
+    "scores",
+    "thumbnail",
+]
+
+_MOST_BATCHES_SIDE_BY_SIDE = 6
 
 
 def every_figure(record: Record) -> Iterator[tuple[str, Figure]]:
     """Each figure that this record allows, with a name for its file."""
-    offered = colorings(record)
-    yield "layouts", draw_panels(record, offered[0])
-    if fidelity := next((each for each in offered if each.group == FIDELITY), None):
-        yield "layouts-fidelity", draw_panels(record, fidelity)
+    genes = list(map(str, record.genes))
+    has_few_batches = (
+        record.batch and record.annotations[record.batch].nunique() <= _MOST_BATCHES_SIDE_BY_SIDE
+    )
+    yield "overview", overview(record, split_by=record.batch if has_few_batches else None, genes=genes)
+    yield "layouts", layouts(record)
+    if fidelity := next((each for each in colorings(record) if each.section == FIDELITY), None):
+        yield "layouts-fidelity", layouts(record, fidelity.name)
     if record.batch is not None:
-        yield "layouts-batch", layouts(record, color=record.batch)
-    for number, gene in enumerate(each for each in offered if each.group == GENES):
-        yield f"layouts-gene-{number + 1}", draw_panels(record, gene)
-    charts: tuple[Callable[[Record], Figure], ...] = (scores, rnx, distances, label_fidelity, pca)
-    for chart in charts:
+        yield "layouts-batch", layouts(record, record.batch)
+    for number, gene in enumerate(genes, 1):
+        yield f"layouts-gene-{number}", layouts(record, gene)
+    others: tuple[Callable[[Record], Figure], ...] = (
+        audit,
+        markers,
+        scores,
+        rnx,
+        distances,
+        label_fidelity,
+        pca,
+    )
+    for draw in others:
         try:
-            yield chart.__name__.replace("_", "-"), chart(record)
-        except NothingToDrawError:
+            yield draw.__name__.replace("_", "-"), draw(record)
+        except charts.NothingToDrawError:
             continue

@@ -1,0 +1,160 @@
+"""The judge's answer as marks on a picture, in the units of its view. The page and the figures draw them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.sparse.csgraph import minimum_spanning_tree
+from scipy.spatial.distance import cdist
+
+from embedlens.findings.thresholds import MISLEADING
+from embedlens.report.colorings import Coloring, PictureKey
+from embedlens.report.geometry import GroupSamples, main_body, sampled
+from embedlens.report.reading import finding_sides, kind_title
+from embedlens.results import Record
+
+KEY = {
+    "adjoin": "Adjoin in the data",
+    "weak": "Adjoin in some versions of the data",
+    "gap": "The gap is real",
+    "noise": "No difference that replicates",
+    "misleading": "Drawn misleadingly",
+}
+
+_LEAST_ISLAND = 0.25  # of a group's cells, for a second island to get marks of its own
+_VISIBLE_GAP = 0.02  # in a view that is 2 wide
+_MAX_RINGS = 6
+_RINGED_SHARE = 0.85  # of an island's cells
+_LEAST_RADIUS = 0.03
+# Findings about one island. The first side is the subject of some; of a split, the island is the smaller.
+_ABOUT_FIRST_SIDE = ("misplaced_group", "engulfed_group", "hidden_group", "overcorrection")
+_ABOUT_SMALLER_SIDE = ("false_split", "exaggerated_gap", "false_gap")
+
+
+@dataclass(frozen=True)
+class Connection:
+    kind: str  # "adjoin", "weak", "gap" or "noise"
+    groups: tuple[str, str]
+    ends: list[list[float]]
+    weight: float = 0.0  # of a link, from 0 to 1
+
+
+@dataclass(frozen=True)
+class Ring:
+    """Around an island that misleads."""
+
+    tag: str
+    center: list[float]
+    radius: float
+
+
+@dataclass(frozen=True)
+class Marks:
+    connections: list[Connection]
+    rings: list[Ring]
+
+    @property
+    def kinds(self) -> set[str]:
+        return {each.kind for each in self.connections} | ({"misleading"} if self.rings else set())
+
+
+class Overlay:
+    def __init__(self, record: Record, groups: Coloring | None) -> None:
+        self._record = record
+        self._samples: dict[str, np.ndarray] = {}
+        if groups is not None:
+            codes = groups.layer(np.arange(len(record.reference.ids)))
+            samples = GroupSamples.of(codes, len(groups.categories) - 1)
+            self._samples = {groups.categories[code].name: cells for code, cells in samples.cells.items()}
+        self._joined, self._separate = _joined_pairs(record), _pairs_called(record, "separate")
+
+    def marks(self, picture: PictureKey, scaled: np.ndarray) -> Marks:
+        """`scaled` has a row for every cell."""
+        islands = {name: list(_islands(scaled, cells)) for name, cells in self._samples.items()}
+        table = self._record.findings.table.reset_index(drop=True)
+        is_seen = (table["seed_index"] == picture[1]) | (table["seeds_agree"] == table["n_seeds"])
+        found = table[(table["layout"] == picture[0]) & is_seen]
+        really_split = {(name, name) for name in found.loc[found["kind"] == "real_split", "groups"]}
+        real_gaps = self._separate.difference(self._joined) | really_split
+        connections = [*self._links(islands), *_gaps(islands, real_gaps)]
+        return Marks(connections, self._rings(found, scaled))
+
+    def _links(self, islands: dict[str, list[np.ndarray]]) -> Iterator[Connection]:
+        """From centre to centre, between islands of the two groups that are each other's nearest."""
+        centers = {name: _centers(parts) for name, parts in islands.items()}
+        for (a, b), (kind, weight) in self._joined.items():
+            if a in centers and b in centers:
+                distances = cdist(centers[a], centers[b])
+                for one, other in enumerate(distances.argmin(axis=1)):
+                    if distances[:, other].argmin() == one:
+                        ends = np.round([centers[a][one], centers[b][other]], 3).tolist()
+                        yield Connection(kind, (a, b), ends, round(weight, 2))
+
+    def _rings(self, found: pd.DataFrame, scaled: np.ndarray) -> list[Ring]:
+        markers = self._record.findings.markers
+        has_genes = markers is not None and len(markers) > 0
+        has_island = found["kind"].isin(_ABOUT_FIRST_SIDE + _ABOUT_SMALLER_SIDE)
+        rings: list[Ring] = []
+        for row, kind in found.loc[has_island & (found["severity"] >= MISLEADING), "kind"].items():
+            sides = finding_sides(self._record, row)
+            cells = sides[0] if kind in _ABOUT_FIRST_SIDE else min(sides, key=len)
+            island = scaled[main_body(scaled, sampled(cells))]
+            center = np.median(island, axis=0)
+            radius = 1.2 * np.quantile(np.hypot(*(island - center).T), _RINGED_SHARE) + _LEAST_RADIUS
+            if not any(np.hypot(*(center - ring.center)) < max(radius, ring.radius) / 2 for ring in rings):
+                tag = "noise" if kind == "false_split" and has_genes else kind_title(kind).lower()
+                rings.append(Ring(tag, center.round(3).tolist(), round(float(radius), 3)))
+        return rings[:_MAX_RINGS]
+
+
+def _gaps(islands: dict[str, list[np.ndarray]], real: set[tuple[str, str]]) -> Iterator[Connection]:
+    """From shore to shore, for the real ones of the gaps that a reader sees: the islands' spanning tree."""
+    named = [(name, island) for name, parts in islands.items() for island in parts]
+    if len(named) < 2:
+        return
+    centers = _centers([island for _, island in named])
+    for first, second in zip(*minimum_spanning_tree(cdist(centers, centers)).nonzero(), strict=True):
+        (a, one), (b, other) = named[first], named[second]
+        distances = cdist(one, other)
+        if _pair(a, b) in real and distances.min() > _VISIBLE_GAP:
+            here, there = np.unravel_index(distances.argmin(), distances.shape)
+            yield Connection("gap", (a, b), np.round([one[here], other[there]], 3).tolist())
+
+
+def _centers(islands: list[np.ndarray]) -> np.ndarray:
+    return np.array([np.median(island, axis=0) for island in islands])
+
+
+def _islands(scaled: np.ndarray, cells: np.ndarray) -> Iterator[np.ndarray]:
+    """The positions of a group's cells, an array for each of its large islands."""
+    left = cells
+    while len(left) >= _LEAST_ISLAND * len(cells):
+        body = main_body(scaled, left)
+        if left is cells or len(body) >= _LEAST_ISLAND * len(cells):
+            yield scaled[body]
+        left = np.setdiff1d(left, body)
+
+
+def _pair(a: str, b: str) -> tuple[str, str]:
+    return (a, b) if a < b else (b, a)
+
+
+def _pairs_called(record: Record, verdict: str) -> set[tuple[str, str]]:
+    if record.gaps is None:
+        return set()
+    return {_pair(a, b) for a, b in record.gaps.loc[record.gaps["verdict"] == verdict, ["a", "b"]].to_numpy()}
+
+
+def _joined_pairs(record: Record) -> dict[tuple[str, str], tuple[str, float]]:
+    """The kind and weight of each line between groups."""
+    links, groups = record.findings.links, record.findings.groups
+    if links is None or groups is None:
+        return dict.fromkeys(sorted(_pairs_called(record, "continuous")), ("adjoin", 0.5))
+    joined = {}
+    for link in links.itertuples():
+        kind = "adjoin" if link.references_agree == link.n_references else "weak"
+        joined[_pair(link.a, link.b)] = kind, float(np.sqrt(link.strength / links["strength"].max()))
+    for group in groups[groups["relation"] == "noise"].itertuples():
+        joined[_pair(group.group, group.nearest)] = "noise", 0.5
+    return joined
