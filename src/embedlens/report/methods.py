@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from embedlens.engine.parts import REGISTRY
 from embedlens.errors import InputError
 from embedlens.findings.words import listed, plural
 from embedlens.recipes import METHODS, Method
@@ -104,8 +105,8 @@ def _stated_settings(layout: Layout, n_cells: int) -> str:
     settings = _acting_settings(layout)
     changes = {name: _changed(settings, METHODS[name].for_size(n_cells).to_dict()) for name in candidates}
     base = min(changes, key=lambda name: len(changes[name]))
-    keys = dict.fromkeys([*(key for key in MAIN_SETTINGS if key in layout.settings), *changes[base]])
-    stated = [f"{key} = {setting_text(layout.settings[key])}" for key in keys]
+    keys = {key: settings[key] for key in MAIN_SETTINGS if key in settings} | changes[base]
+    stated = [f"{key} = {setting_text(value)}" for key, value in keys.items()]
     if layout.settings.get("max_columns") and "max_columns" not in keys:
         stated.append(f"neighbours from the first {layout.settings['max_columns']} PCs")
     origin = "" if base == layout.method else f"the recipe {base} with "
@@ -121,13 +122,15 @@ def _acting_settings(layout: Layout) -> dict[str, Any]:
     return {key: value for key, value in layout.settings.items() if key in acting and key != "name"}
 
 
-def _changed(settings: dict[str, Any], defaults: dict[str, Any]) -> list[str]:
+def _changed(settings: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    # A term whose strength is 0 is no part of a recipe, and so leaves no setting behind.
+    switched_off = {key: 0 for key in REGISTRY["regularizer"] if key in defaults}
     # A method's column limit is recorded as unset when the input is too narrow for it to act.
-    return [
-        key
-        for key, value in settings.items()
+    return {
+        key: value
+        for key, value in (switched_off | settings).items()
         if (key, value) != ("max_columns", None) and (key not in defaults or value != defaults[key])
-    ]
+    }
 
 
 def _outside_layouts(record: Record) -> str:
