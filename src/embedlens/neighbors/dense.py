@@ -112,7 +112,7 @@ def _among_distinct(
         return run(plan_for_layout(space, max(k, SHARED_K)))
     plan = plan_for_scores(space, k)
     while (found := run(plan)).recall < MIN_RECALL:
-        if plan.effort.radius_factor == 1:
+        if plan.effort.n_probe >= len(plan.ivf.centres):
             return _in_metric(space, _exact(space, k, rows, progress), 1.0, True)
         plan = plan.widened()
     return found

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from embedlens.neighbors.codes import encode
-from embedlens.neighbors.panels import nearest_centres, pack
+from embedlens.neighbors.panels import all_distances, nearest_centres, pack
 from embedlens.numerics.random import generator
 from embedlens.numerics.simd import WIDTH
 
@@ -18,8 +18,10 @@ class InvertedLists(NamedTuple):
     """Every row is in the list of its nearest centre, which is what lets a search rule lists out."""
 
     centres: np.ndarray
+    centre_panels: np.ndarray
+    gaps: np.ndarray  # from each centre to each slot of `centre_panels`
+    radii: np.ndarray  # from the centre in each of those slots to its farthest row
     list_of: np.ndarray
-    radii: np.ndarray  # from each centre to its farthest row
     sizes: np.ndarray
     first_panel: np.ndarray  # of each list, and one past the last
     panels: np.ndarray
@@ -29,15 +31,12 @@ class InvertedLists(NamedTuple):
     def is_coded(self) -> bool:
         return self.panels.dtype == np.int32
 
-    def centre_panels(self) -> np.ndarray:
-        return pack(self.centres, np.arange(len(self.centres)))
-
     def as_one_list(self) -> "InvertedLists":
         """The same panels with nothing to rule out: a brute-force search."""
         return self._replace(
             centres=self.centres[:1],
+            centre_panels=pack(self.centres, np.arange(1)),
             list_of=np.zeros_like(self.list_of),
-            radii=np.full(1, np.inf, np.float32),
             sizes=self.sizes.sum(keepdims=True),
             first_panel=self.first_panel[[0, -1]],
         )
@@ -54,14 +53,18 @@ def inverted_lists(points: np.ndarray, n_lists: int, codes: np.ndarray | None = 
     centres = kmeans(points, n_lists, codes)
     list_of, squared = nearest_centres(vectors, centres)
     sizes = np.bincount(list_of, minlength=len(centres))
-    squared_radii = np.zeros(len(centres), np.float32)
+    centre_panels = pack(centres, np.arange(len(centres)))
+    gaps = np.sqrt(all_distances(centres, centre_panels))
+    squared_radii = np.zeros(gaps.shape[1], np.float32)
     np.maximum.at(squared_radii, list_of, squared)
     first_panel = np.concatenate([[0], np.cumsum(-(-sizes // WIDTH))])
     padding_before = first_panel[:-1] * WIDTH - (np.cumsum(sizes) - sizes)
     row_in_slot = np.full(first_panel[-1] * WIDTH, -1, np.int32)
     row_in_slot[np.arange(len(points)) + np.repeat(padding_before, sizes)] = by_list(list_of)
-    panels = pack(vectors, row_in_slot)
-    return InvertedLists(centres, list_of, np.sqrt(squared_radii), sizes, first_panel, panels, row_in_slot)
+    radii, panels = np.sqrt(squared_radii), pack(vectors, row_in_slot)
+    return InvertedLists(
+        centres, centre_panels, gaps, radii, list_of, sizes, first_panel, panels, row_in_slot
+    )
 
 
 def by_list(list_of: np.ndarray) -> np.ndarray:

@@ -1,9 +1,9 @@
-"""The one scan: a batch of queries probes the inverted lists around its own, nearest centre first.
+"""The one scan of inverted lists, exact or approximate.
 
-A neighbour in another list lies beyond the plane halfway between the two centres. A query skips the list if
-that plane is farther than `radius_factor` times its search radius, the distance to its k-th candidate so far.
-A factor of 1 misses nothing. In many dimensions a neighbour rarely lies straight across the plane, so a far
-smaller factor misses little.
+Each query first scans its nearest lists, which bounds its k-th distance. An approximate scan then takes its
+`n_probe` nearest lists, whatever k is. An exact one takes every list that could hold a nearer row: such a row
+lies beyond the plane halfway between the query's centre and its own, and inside the ball around its list.
+A list is scanned for all the queries of a batch at once.
 """
 
 from typing import NamedTuple
@@ -11,38 +11,26 @@ from typing import NamedTuple
 import numpy as np
 
 from embedlens.neighbors.ivf import InvertedLists, by_list
-from embedlens.neighbors.panels import QUAD, all_distances, nearest_centres, quad_distances
-from embedlens.neighbors.shortlist import Shortlists, empty_shortlists, lower_limit, shifted_up, tighten
+from embedlens.neighbors.panels import QUAD, nearest_centres, quad_distances
+from embedlens.neighbors.shortlist import Shortlists, append_lanes, empty_shortlists, threshold, tighten
 from embedlens.numerics.jit import inline, kernel
 from embedlens.numerics.progress import Progress, silent
-from embedlens.numerics.simd import (
-    WIDTH,
-    aligned_empty,
-    at_most,
-    load,
-    lowest_bit,
-    maximum,
-    minimum,
-    splat,
-    store,
-)
+from embedlens.numerics.simd import WIDTH, at_most, count_bits, load, lowest_bit, store
 from embedlens.numerics.space import Space
 from embedlens.numerics.threads import map_tiles
 
-_BATCH = 256
-_PAIRS_A_TILE = 2**28  # at worst; keeps Ctrl-C prompt
-_UNBOUNDED = 1e38
+_LARGEST_BATCH = 2048
+_CANDIDATES_A_BATCH = 2**17  # the shortlists should stay in the cache
+_PRODUCTS_A_BATCH = 2**34  # at worst; keeps Ctrl-C prompt
+_VISITORS_AT_ONCE = 64  # their rows stay in the first-level cache while a list passes by
 
 
 class Effort(NamedTuple):
     """How far a scan looks. The default misses nothing."""
 
-    radius_factor: float = 1.0
-    n_probe: int = 2**31  # the most lists that a query considers
+    n_probe: int = 0  # 0 is every list that could matter
+    least_rows: int = 0  # a query probes more lists until they hold this many rows
     keep: int = 0  # candidates that are ranked by exact distance, if more than k
-    # With a rank, the search radius is that candidate's distance, so what is scanned does not depend on k.
-    radius_rank: int = 0  # at most WIDTH
-    least_rows: int = 0  # scanned before any list is skipped
     rerank: bool = True  # False leaves the order and the distances of the scan's own arithmetic
 
 
@@ -66,13 +54,15 @@ class Found(NamedTuple):
     distances: np.ndarray  # Euclidean: between exact rows, or without reranking between the vectors
 
 
-class _Scratch(NamedTuple):
-    packed: np.ndarray  # the batch's vectors as panels
-    to_centres: np.ndarray  # squared, for a quad of centres and then the home centre
-    radii: np.ndarray  # each member's search radius
-    nearest: np.ndarray  # each member's WIDTH smallest keys, in order
+class _Batch(NamedTuple):
+    members: np.ndarray  # their rows among the queries
+    vectors: np.ndarray
+    homes: np.ndarray  # their nearest lists
+    own_rows: np.ndarray
+    first_bounds: np.ndarray  # each member's first pass covers the centres within this squared distance
+    wanted: np.ndarray  # pass × list × a bit for each member
+    to_centres: np.ndarray  # squared, for a quad of members
     visitors: np.ndarray  # the members that want the current list
-    latest: np.ndarray  # a quad's distances to one panel
 
 
 def scan(
@@ -80,225 +70,187 @@ def scan(
     data: np.ndarray,
     queries: Queries,
     k: int,
-    effort: Effort = Effort(),  # noqa: B008
+    effort: Effort | None = None,
     progress: Progress = silent,
 ) -> Found:
     """Each query's k nearest among the lists that it probes. `data` holds the lists' exact rows."""
-    n, own_rows = len(queries.vectors), queries.own_rows
-    homes = (
-        ivf.list_of[own_rows] if (own_rows >= 0).all() else nearest_centres(queries.vectors, ivf.centres)[0]
-    )
-    order = by_list(homes)
-    bounds = _batch_bounds(homes[order], min(_BATCH, max(WIDTH, n // 8)))
-    found = Found(np.full((n, k), -1, np.int32), np.empty((n, k), np.float32))
-    centre_panels, keep = ivf.centre_panels(), max(k, effort.keep, effort.radius_rank)
+    n, n_lists, own_rows = len(queries.vectors), len(ivf.centres), queries.own_rows
+    is_own, effort = bool((own_rows >= 0).all()), effort or Effort()
+    homes = ivf.list_of[own_rows] if is_own else nearest_centres(queries.vectors, ivf.centres)[0]
+    order, found = by_list(homes), Found(np.empty((n, k), np.int32), np.empty((n, k), np.float32))
+    keep = max(k, effort.keep) + (1 if is_own else 0)  # a row finds itself too
+    n_probe, least_rows = min(effort.n_probe, n_lists), min(max(effort.least_rows, keep), len(data))
+    first_probes = 1 if n_probe else min(n_lists, 3 + 3 * keep * n_lists // len(data))
 
-    def scan_tile(start: int, stop: int) -> None:
-        between = all_distances(ivf.centres[homes[order[bounds[start:stop]]]], centre_panels)
-        probe_order = np.argsort(between[:, : len(ivf.centres)], axis=1)[:, : effort.n_probe].copy()
-        gaps = np.sqrt(np.take_along_axis(between, probe_order, 1))
-        lists = empty_shortlists(data, queries.exact, _BATCH, keep, effort.rerank, ivf.is_coded)
-        batches = order, bounds[start : stop + 1], probe_order, gaps
-        _scan_batches(ivf, queries, *batches, effort, lists, _empty_scratch(queries.vectors), *found)
-        progress("neighbours", int(bounds[stop]), n)
+    def scan_batch(start: int, stop: int) -> None:
+        members = order[start:stop]
+        batch = _Batch(
+            members,
+            queries.vectors.take(members, axis=0),
+            homes[members],
+            own_rows[members],
+            np.empty(len(members), np.float32),
+            np.zeros((2, n_lists, -(-len(members) // 64)), np.int64),
+            np.empty((QUAD, (len(ivf.centre_panels) + 1) * WIDTH), np.float32),
+            np.empty(len(members) + QUAD, np.int64),
+        )
+        lists = empty_shortlists(data, queries.exact, _rounding_noise(batch.vectors), keep, effort.rerank)
+        _scan_batch(ivf, batch, lists, first_probes, n_probe, least_rows, *found)
+        progress("neighbours", stop, n)
 
-    n_batches = len(bounds) - 1
-    batches_a_tile = min(8, _PAIRS_A_TILE // (_BATCH * len(data)), n_batches // 8)
-    map_tiles(scan_tile, n_batches, max(1, batches_a_tile))
+    products = data.size * (n_probe or n_lists) // n_lists
+    size = min(_LARGEST_BATCH, _CANDIDATES_A_BATCH // keep, _PRODUCTS_A_BATCH // products, -(-n // 16))
+    map_tiles(scan_batch, n, max(size, 2 * WIDTH))
     return found
 
 
-def _batch_bounds(sorted_homes: np.ndarray, most: int) -> np.ndarray:
-    sizes = np.bincount(sorted_homes)
-    place_in_list = np.arange(len(sorted_homes)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    return np.append(np.flatnonzero(place_in_list % most == 0), len(sorted_homes))
-
-
-def _empty_scratch(vectors: np.ndarray) -> _Scratch:
-    return _Scratch(
-        aligned_empty((_BATCH // WIDTH, vectors.shape[1], WIDTH)).view(vectors.dtype),
-        np.empty((QUAD + 1, _BATCH), np.float32),
-        np.zeros(_BATCH, np.float32),
-        aligned_empty((_BATCH, WIDTH)),
-        np.empty(_BATCH + QUAD, np.uint64),
-        np.empty(QUAD * WIDTH, np.float32),
-    )
+def _rounding_noise(vectors: np.ndarray) -> np.ndarray:
+    """A bound on what rounding each row to float32 did to its distances. Codes promise no bound."""
+    if vectors.dtype != np.float32:
+        return np.zeros(len(vectors), np.float32)
+    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors)) * np.float32(2.0**-21) + np.float32(1e-18)
 
 
 @kernel
-def _scan_batches(
+def _scan_batch(
     ivf: InvertedLists,
-    queries: Queries,
-    order: np.ndarray,
-    bounds: np.ndarray,
-    probe_order: np.ndarray,
-    gaps: np.ndarray,
-    effort: Effort,
+    batch: _Batch,
     lists: Shortlists,
-    scratch: _Scratch,
+    first_probes: int,
+    n_probe: int,
+    least_rows: int,
     indices: np.ndarray,
     distances: np.ndarray,
 ) -> None:
-    """A batch's probe order starts at its home list; `gaps` are distances from the home centre."""
-    for batch in range(len(probe_order)):
-        members, scanned, horizon = order[bounds[batch] : bounds[batch + 1]], 0, np.inf
-        _begin(queries, members, lists, scratch)
-        for probe in range(probe_order.shape[1]):
-            target, gap = probe_order[batch, probe], gaps[batch, probe]
-            may_skip = scanned >= effort.least_rows
-            if may_skip and probe % WIDTH == QUAD:
-                horizon = _horizon(scratch, len(members), effort) * (1 + 8 * np.sqrt(lists.relative_error))
-            if gap > horizon:
-                break
-            if probe % QUAD == 0:
-                _measure_centres(ivf.centres, probe_order[batch], probe, len(members), scratch)
-            factor = effort.radius_factor if may_skip else np.inf
-            list_radius = ivf.radii[target] if effort.radius_rank == 0 else np.float32(np.inf)
-            n_visitors = _choose_visitors(
-                probe % QUAD, len(members), 2 * factor * gap, list_radius, lists.relative_error, scratch
-            )
-            if n_visitors:
-                _visit(ivf, target, queries, members, n_visitors, effort.radius_rank, lists, scratch)
-            scanned += ivf.sizes[target]
-        for member in range(len(members)):
-            tighten(lists, member, members[member], np.bool_(True))
-            for position in range(lists.sizes[member]):
-                rank = lists.ranks[position]
-                if rank < indices.shape[1]:
-                    indices[members[member], rank] = lists.rows[member, position]
-                    distances[members[member], rank] = np.sqrt(lists.squared[position])
+    n_members = len(batch.members)
+    for scan_pass in range(2):
+        for member in range(n_members if scan_pass == 0 or n_probe == 0 else 0):
+            if member % QUAD == 0:
+                _measure_centres(ivf, batch, member)
+            if scan_pass == 0:
+                _choose_nearest(ivf, batch, member, first_probes, n_probe, least_rows)
+            else:
+                tighten(lists, member, batch.members[member], np.bool_(False))
+                _choose_possible(ivf, batch, member, lists)
+        for target in range(len(ivf.centres)):
+            _visit(ivf, target, batch, _list_visitors(batch, scan_pass, target), lists)
+    for member in range(n_members):
+        tighten(lists, member, batch.members[member], np.bool_(True))
+        _write_result(batch, member, lists, indices, distances)
 
 
 @inline
-def _begin(queries: Queries, members: np.ndarray, lists: Shortlists, scratch: _Scratch) -> None:
-    for member in range(-(-len(members) // WIDTH) * WIDTH):
-        row = members[min(member, len(members) - 1)]
-        squared_length = np.float32(0)
-        for column in range(queries.vectors.shape[1]):
-            value = queries.vectors[row, column]
-            scratch.packed[member // WIDTH, column, member % WIDTH] = value
-            squared_length += np.float32(value) * np.float32(value)
-        lists.noise[member] = lists.rounding * np.sqrt(squared_length) + 1e-18
-        lists.sizes[member], lists.limits[member] = 0, _UNBOUNDED
-        scratch.radii[member] = np.sqrt(_UNBOUNDED)
-        store(scratch.nearest, member * WIDTH, splat(_UNBOUNDED))
-
-
-@inline
-def _measure_centres(
-    centres: np.ndarray, order: np.ndarray, probe: int, count: int, scratch: _Scratch
-) -> None:
-    last = len(order) - 1
-    b, c, d = order[min(probe + 1, last)], order[min(probe + 2, last)], order[min(probe + 3, last)]
-    for at in range(0, count, WIDTH):
-        distances = quad_distances(centres, order[probe], b, c, d, scratch.packed, at // WIDTH)
+def _measure_centres(ivf: InvertedLists, batch: _Batch, first: int) -> None:
+    last, width = len(batch.members) - 1, batch.to_centres.shape[1]
+    b, c, d = min(first + 1, last), min(first + 2, last), min(first + 3, last)
+    for panel in range(len(ivf.centre_panels)):
+        squared = quad_distances(batch.vectors, first, b, c, d, ivf.centre_panels, panel)
         for turn in range(QUAD):
-            store(scratch.to_centres, turn * _BATCH + at, distances[turn])
-        if probe == 0:
-            store(scratch.to_centres, QUAD * _BATCH + at, distances[0])
+            store(batch.to_centres, turn * width + panel * WIDTH, squared[turn])
 
 
 @inline
-def _horizon(scratch: _Scratch, count: int, effort: Effort) -> float:
-    """No query of the batch wants a list whose centre is farther than this from the home centre."""
-    farthest = 0.0
-    for member in range(count):
-        to_home = np.sqrt(scratch.to_centres[QUAD, member])
-        farthest = max(farthest, to_home + effort.radius_factor * scratch.radii[member])
-    return 2 * farthest
-
-
-@inline
-def _choose_visitors(
-    turn: int, count: int, slope: float, list_radius: np.float32, error: np.float32, scratch: _Scratch
-) -> int:
-    """The members whose search radius crosses the halfway plane and touches the ball around the list."""
-    n_visitors = 0
-    for at in range(0, count, WIDTH):
-        to_list = load(scratch.to_centres, turn * _BATCH + at) * (1 - error)
-        to_home, radius = load(scratch.to_centres, QUAD * _BATCH + at), load(scratch.radii, at)
-        plane = to_home * (1 + 2 * error) + radius * (slope + 2 * error * radius)
-        ball = radius + list_radius
-        wanted = at_most(to_list, plane) & at_most(to_list, ball * ball) if slope < np.inf else -1
-        wanted &= (1 << min(count - at, WIDTH)) - 1
-        while wanted:
-            scratch.visitors[n_visitors] = at + lowest_bit(wanted)
-            n_visitors += 1
-            wanted &= wanted - 1
-    return n_visitors
-
-
-@inline
-def _visit(
-    ivf: InvertedLists,
-    target: int,
-    queries: Queries,
-    members: np.ndarray,
-    n_visitors: int,
-    radius_rank: int,
-    lists: Shortlists,
-    scratch: _Scratch,
+def _choose_nearest(
+    ivf: InvertedLists, batch: _Batch, member: int, first_probes: int, n_probe: int, least_rows: int
 ) -> None:
-    """Add the list's rows that are within each visitor's limit to its shortlist."""
-    visitors, latest, limits = scratch.visitors, scratch.latest, lists.limits
+    """Mark a member's nearest lists for the first pass, and its others up to `n_probe` for the second."""
+    to_centres, n_lists = batch.to_centres[member % QUAD], len(ivf.centres)
+    first_bound = batch.first_bounds[member] = threshold(to_centres, n_lists, first_probes)
+    count, n_rows = max(n_probe, first_probes), 0
+    while n_rows < least_rows:
+        bound, n_rows = threshold(to_centres, n_lists, count) if n_probe else first_bound, 0
+        for at in range(0, n_lists, WIDTH):
+            chosen = at_most(load(to_centres, at), bound)
+            while chosen:
+                target = at + lowest_bit(chosen)
+                chosen &= chosen - 1
+                _mark(batch, np.int64(to_centres[target] > first_bound), target, member)
+                n_rows += ivf.sizes[target] if n_probe else least_rows
+        count = min(count + 1 + count // 4, n_lists)
+
+
+@inline
+def _choose_possible(ivf: InvertedLists, batch: _Batch, member: int, lists: Shortlists) -> None:
+    """Mark the lists whose halfway plane and ball both lie within the member's k-th distance so far."""
+    to_centres, home, error = batch.to_centres[member % QUAD], batch.homes[member], lists.relative_error
+    radius = np.sqrt(lists.limits[member])
+    allowance = to_centres[home] * (1 + 2 * error) + 2 * error * radius * radius
+    for at in range(0, len(ivf.centres), WIDTH):
+        squared = load(to_centres, at)
+        plane = load(ivf.gaps, home * ivf.gaps.shape[1] + at) * (2 * radius) + allowance
+        ball = load(ivf.radii, at) + radius
+        chosen = at_most(squared * (1 - error), plane) & at_most(squared * (1 - error), ball * ball)
+        chosen &= ~at_most(squared, batch.first_bounds[member])
+        while chosen:
+            _mark(batch, np.int64(1), at + lowest_bit(chosen), member)
+            chosen &= chosen - 1
+
+
+@inline
+def _mark(batch: _Batch, scan_pass: int, target: int, member: int) -> None:
+    batch.wanted[np.uint64(scan_pass), np.uint64(target), np.uint64(member >> 6)] |= 1 << (member & 63)
+
+
+@inline
+def _list_visitors(batch: _Batch, scan_pass: int, target: int) -> int:
+    """Fill in the members that want a list, and return their number."""
+    count = 0
+    for word in range(batch.wanted.shape[2]):
+        bits = batch.wanted[scan_pass, target, word]
+        while bits:
+            batch.visitors[count] = 64 * word + lowest_bit(bits)
+            bits &= bits - 1
+            count += 1
     for spare in range(QUAD):
-        visitors[n_visitors + spare] = visitors[0]
-    for panel in range(ivf.first_panel[target], ivf.first_panel[target + 1]):
-        for first in range(0, n_visitors, QUAD):
-            a, b, c, d = visitors[first], visitors[first + 1], visitors[first + 2], visitors[first + 3]
-            to_a, to_b, to_c, to_d = quad_distances(
-                queries.vectors, members[a], members[b], members[c], members[d], ivf.panels, panel
-            )
-            hits = at_most(to_a, limits[a]) | at_most(to_b, limits[b]) << WIDTH
-            hits |= at_most(to_c, limits[c]) << 2 * WIDTH | at_most(to_d, limits[d]) << 3 * WIDTH
-            if n_visitors - first < QUAD:
-                hits &= (1 << (n_visitors - first) * WIDTH) - 1
-            if not hits:
-                continue
-            store(latest, 0, to_a)
-            store(latest, WIDTH, to_b)
-            store(latest, 2 * WIDTH, to_c)
-            store(latest, 3 * WIDTH, to_d)
-            while hits:
-                turn = lowest_bit(hits) // WIDTH
-                lanes = hits >> turn * WIDTH & (1 << WIDTH) - 1
-                hits ^= lanes << turn * WIDTH
-                member = np.int64(visitors[first + turn])
-                own_row = queries.own_rows[members[member]]
-                _append(lists, member, own_row, lanes, turn, ivf.row_in_slot, panel, scratch)
-                if lists.sizes[member] >= lists.crowded:
-                    tighten(lists, member, members[member], np.bool_(False))
-    for visitor in range(n_visitors):
-        at = visitors[visitor]
-        scratch.radii[at] = np.sqrt(scratch.nearest[at, radius_rank - 1] if radius_rank else limits[at])
+        batch.visitors[count + spare] = batch.visitors[0]
+    return count
 
 
 @inline
-def _append(
-    lists: Shortlists,
-    member: int,
-    own_row: int,
-    lanes: int,
-    turn: int,
-    row_in_slot: np.ndarray,
-    panel: int,
-    scratch: _Scratch,
+def _visit(ivf: InvertedLists, target: int, batch: _Batch, n_visitors: int, lists: Shortlists) -> None:
+    """Add the list's rows that are within each visitor's limit to its shortlist."""
+    visitors, limits, capacity = batch.visitors, lists.limits, lists.keys.shape[1]
+    for start in range(0, n_visitors, _VISITORS_AT_ONCE):
+        for panel in range(ivf.first_panel[target], ivf.first_panel[target + 1]):
+            for first in range(start, min(start + _VISITORS_AT_ONCE, n_visitors), QUAD):
+                a, b = np.uint64(visitors[np.uint64(first)]), np.uint64(visitors[np.uint64(first + 1)])
+                c, d = np.uint64(visitors[np.uint64(first + 2)]), np.uint64(visitors[np.uint64(first + 3)])
+                keys = quad_distances(batch.vectors, a, b, c, d, ivf.panels, panel)
+                hits = (
+                    at_most(keys[0], limits[a]),
+                    at_most(keys[1], limits[b]) if first + 1 < n_visitors else 0,
+                    at_most(keys[2], limits[c]) if first + 2 < n_visitors else 0,
+                    at_most(keys[3], limits[d]) if first + 3 < n_visitors else 0,
+                )
+                if not hits[0] | hits[1] | hits[2] | hits[3]:
+                    continue
+                quad, largest = (a, b, c, d), 0
+                for turn in range(QUAD):
+                    size = lists.sizes[quad[turn]]
+                    at = np.int64(quad[turn]) * capacity + size
+                    append_lanes(
+                        lists.keys, lists.rows, at, keys[turn], ivf.row_in_slot, panel * WIDTH, hits[turn]
+                    )
+                    lists.sizes[quad[turn]] = size = size + count_bits(hits[turn])
+                    largest = max(largest, size)
+                for turn in range(QUAD if largest >= lists.crowded else 0):
+                    member = visitors[first + turn]
+                    if lists.sizes[member] >= lists.crowded:
+                        tighten(lists, member, batch.members[member], np.bool_(False))
+
+
+@inline
+def _write_result(
+    batch: _Batch, member: int, lists: Shortlists, indices: np.ndarray, distances: np.ndarray
 ) -> None:
-    """Add the rows in a panel's chosen lanes, and merge their keys into the member's smallest."""
-    line = np.uint64(member)
-    size, nearest = np.uint64(lists.sizes[line]), load(scratch.nearest, member * WIDTH)
-    while lanes:
-        lane = lowest_bit(lanes)
-        lanes &= lanes - 1
-        key, row = (
-            scratch.latest[np.uint64(turn * WIDTH + lane)],
-            row_in_slot[np.uint64(panel * WIDTH + lane)],
-        )
-        if row != own_row:
-            lists.keys[line, size], lists.rows[line, size] = key, row
-            size += np.uint64(1)
-            nearest = minimum(nearest, maximum(shifted_up(nearest), key))
-    lists.sizes[line] = size
-    store(scratch.nearest, member * WIDTH, nearest)
-    if lists.keep <= WIDTH:
-        lower_limit(lists, member, scratch.nearest[line, np.uint64(lists.keep - 1)])
+    """The ranked candidates in order, without the query's own row."""
+    query, size, own_rank = batch.members[member], lists.sizes[member], lists.sizes[member]
+    for position in range(size):
+        if lists.rows[member, position] == batch.own_rows[member]:
+            own_rank = lists.ranks[position]
+    for position in range(size):
+        rank = lists.ranks[position]
+        place = np.uint64(rank - (rank > own_rank))
+        if rank != own_rank and place < indices.shape[1]:
+            indices[query, place] = lists.rows[member, position]
+            distances[query, place] = np.sqrt(lists.squared[position])

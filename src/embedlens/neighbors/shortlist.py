@@ -7,12 +7,26 @@ from typing import NamedTuple
 
 import numpy as np
 from llvmlite import ir
+from numba import types
+from numba.core import cgutils
 
 from embedlens.numerics.jit import inline, kernel
-from embedlens.numerics.simd import WIDTH, at_most, count_bits, load, splat, squared_distance, store
-from embedlens.numerics.simd.lanes import INT, LanesType, primitive
+from embedlens.numerics.simd import (
+    HAS_WIDE_REGISTERS,
+    WIDTH,
+    at_most,
+    count_bits,
+    load,
+    prefetch,
+    splat,
+    squared_distance,
+    store,
+)
+from embedlens.numerics.simd.lanes import INT, primitive
 
-_BISECTIONS = 12
+UNBOUNDED = 1e38
+
+_BISECTIONS = 16
 
 
 class Shortlists(NamedTuple):
@@ -24,98 +38,128 @@ class Shortlists(NamedTuple):
     keep: int
     crowded: int  # the size at which a list is thinned
     relative_error: np.float32  # a generous bound for a float32 squared distance
-    rounding: np.float32  # of float32 coordinates, relative to a row's length
+    noise: np.ndarray  # a bound on what rounding the coordinates to float32 did to a distance
     keys: np.ndarray
     rows: np.ndarray
     sizes: np.ndarray
     limits: np.ndarray  # no candidate with a greater key matters
-    noise: np.ndarray  # a bound on what rounding the coordinates to float32 did to a distance
     squared: np.ndarray  # float64, for one member at a time
     ranks: np.ndarray
 
 
 def empty_shortlists(
-    data: np.ndarray, queries: np.ndarray, batch: int, keep: int, rerank: bool, is_coded: bool
+    data: np.ndarray, queries: np.ndarray, noise: np.ndarray, keep: int, rerank: bool
 ) -> Shortlists:
-    capacity = 2 * keep + 6 * WIDTH
+    """For a batch of as many queries as `noise` has entries."""
+    batch, capacity = len(noise), 2 * keep + 7 * WIDTH
     return Shortlists(
         data,
         queries,
         rerank,
         keep=int(keep),
-        crowded=int(keep + keep // 2 + WIDTH // 2),
+        crowded=int(keep + keep // 2 + 2 * WIDTH),
         relative_error=np.float32((data.shape[1] + 8) * 2.0**-22),
-        rounding=np.float32(0 if is_coded else 2.0**-21),
+        noise=noise,
         keys=np.empty((batch, capacity), np.float32),
         rows=np.empty((batch, capacity), np.int32),
-        sizes=np.empty(batch, np.int64),
-        limits=np.zeros(batch, np.float32),
-        noise=np.zeros(batch, np.float32),
+        sizes=np.zeros(batch, np.int64),
+        limits=np.full(batch, UNBOUNDED, np.float32),
         squared=np.empty(capacity),
         ranks=np.empty(capacity, np.int64),
     )
 
 
-@primitive(lambda keys: LanesType())
-def shifted_up(builder: ir.IRBuilder, keys: ir.Value) -> ir.Value:
-    """Each lane's key in the next lane, and 0 in the first."""
-    return builder.shuffle_vector(
-        keys, keys.type(None), ir.VectorType(INT, WIDTH)([WIDTH, *range(WIDTH - 1)])
+@primitive(lambda keys, rows, at, new_keys, new_rows, first, chosen: types.none)
+def append_lanes(
+    builder: ir.IRBuilder,
+    keys: ir.Value,
+    rows: ir.Value,
+    at: ir.Value,
+    new_keys: ir.Value,
+    new_rows: ir.Value,
+    first: ir.Value,
+    chosen: ir.Value,
+) -> None:
+    """Write the `chosen` lanes of `new_keys` and of new_rows.flat[first:] to keys.flat[at:] and rows.flat[at:].
+
+    Up to WIDTH entries are overwritten in each. No branch depends on which lanes are chosen.
+    """
+    words = ir.VectorType(INT, WIDTH)
+    sources = (
+        builder.bitcast(new_keys, words),
+        builder.load(builder.bitcast(builder.gep(new_rows, [first]), words.as_pointer()), align=4),
     )
+    targets = [builder.bitcast(builder.gep(array, [at]), INT.as_pointer()) for array in (keys, rows)]
+    if HAS_WIDE_REGISTERS:
+        mask = builder.bitcast(builder.trunc(chosen, ir.IntType(WIDTH)), ir.VectorType(ir.IntType(1), WIDTH))
+        kind = ir.FunctionType(words, [words, words, mask.type])
+        compress = cgutils.get_or_insert_function(
+            builder.module, kind, "llvm.x86.avx512.mask.compress.v16i32"
+        )
+        for source, target in zip(sources, targets, strict=True):
+            packed = builder.call(compress, [source, source, mask])
+            builder.store(packed, builder.bitcast(target, words.as_pointer()), align=4)
+        return
+    with builder.if_then(builder.icmp_unsigned("!=", chosen, chosen.type(0))):
+        count = chosen.type(0)
+        for lane in range(WIDTH):
+            for source, target in zip(sources, targets, strict=True):
+                builder.store(builder.extract_element(source, INT(lane)), builder.gep(target, [count]))
+            count = builder.add(count, builder.and_(builder.lshr(chosen, chosen.type(lane)), chosen.type(1)))
 
 
-@inline
-def lower_limit(lists: Shortlists, member: int, key: np.float32) -> None:
-    """Accept no more candidates that are surely farther than one with this key."""
-    radius = np.sqrt(key) * (np.float32(1) + lists.relative_error) + lists.noise[member]
-    lists.limits[member] = min(lists.limits[member], radius * radius)
+@kernel
+def threshold(keys: np.ndarray, size: int, count: int) -> np.float32:
+    """A value that at least `count` of the first `size` keys do not exceed, and few more.
+
+    It is found by vectorised counting, and overwrites the WIDTH entries after those keys.
+    """
+    store(keys, size, splat(np.inf))
+    least, largest = np.int32(2**31 - 1), np.int32(0)  # floats that are not negative order as their bits
+    for position in range(size):
+        bits = np.float32(keys[position]).view(np.int32)
+        least, largest = min(least, bits), max(largest, bits)
+    low, high = np.int32(least).view(np.float32), np.int32(largest).view(np.float32)
+    if count == 1:
+        return low
+    under_low, under_high = 0, size
+    for _ in range(_BISECTIONS):
+        if under_high <= count + count // 16:
+            break
+        share = min(max((count + 0.5 - under_low) / (under_high - under_low), 0.25), 0.85)
+        middle, under = np.float32(low + (high - low) * share), 0
+        for at in range(0, size, WIDTH):
+            under += count_bits(at_most(load(keys, at), middle))
+        if under >= count:
+            high, under_high = middle, under
+        else:
+            low, under_low = middle, under
+    return high
 
 
 @kernel
 def tighten(lists: Shortlists, member: int, query: int, is_final: bool) -> None:
     """Drop the candidates that cannot be among the nearest. At the end, rank the rest."""
     keys, rows, size = lists.keys[member], lists.rows[member], lists.sizes[member]
-    if lists.keep > WIDTH and size >= lists.keep:  # the scan keeps a short list's limit up to date
-        lower_limit(lists, member, _threshold(keys, size, lists.keep))
-    limit, kept = lists.limits[member], np.uint64(0)
-    for position in range(size):
-        key = keys[position]
-        keys[kept], rows[kept] = key, rows[position]
-        kept += np.uint64(key <= limit)
-    size = lists.sizes[member] = np.int64(kept)
-    has_many_ties = size > 2 * lists.keep + 3 * WIDTH  # or near-ties that float32 cannot separate
+    if size >= lists.keep:
+        radius = np.sqrt(threshold(keys, size, lists.keep)) * (1 + lists.relative_error) + lists.noise[member]
+        lists.limits[member] = min(lists.limits[member], radius * radius)
+        kept = 0
+        for at in range(0, size, WIDTH):
+            lanes = load(keys, at)
+            chosen = at_most(lanes, lists.limits[member])
+            append_lanes(keys, rows, kept, lanes, rows, at, chosen)
+            kept += count_bits(chosen)
+        size = lists.sizes[member] = kept
+    has_many_ties = size > 2 * lists.keep + 4 * WIDTH  # or near-ties that float32 cannot separate
     if is_final or has_many_ties:
         _rank(lists, member, query)
     if has_many_ties and not is_final:
-        kept = np.uint64(0)
+        kept = 0
         for position in range(size):
             keys[kept], rows[kept] = keys[position], rows[position]
-            kept += np.uint64(lists.ranks[position] < lists.keep)
+            kept += lists.ranks[position] < lists.keep
         lists.sizes[member] = kept
-
-
-@inline
-def _threshold(keys: np.ndarray, size: int, keep: int) -> np.float32:
-    """A value that at least `keep` keys do not exceed, and few more, found by vectorised counting."""
-    store(keys, size, splat(np.inf))
-    largest = np.int32(0)  # non-negative floats order as their bits, whose maximum vectorises
-    for position in range(size):
-        largest = max(largest, np.float32(keys[position]).view(np.int32))
-    low, high = np.float32(0), np.int32(largest).view(np.float32)
-    under_low, under_high = 0, size
-    for _ in range(_BISECTIONS):
-        if under_high <= keep + keep // 16:
-            break
-        share = min(max((keep + 0.5 - under_low) / (under_high - under_low), 0.2), 0.9)
-        middle = np.float32(low + (high - low) * share)
-        count = 0
-        for at in range(0, size, WIDTH):
-            count += count_bits(at_most(load(keys, at), middle))
-        if count >= keep:
-            high, under_high = middle, count
-        else:
-            low, under_low = middle, count
-    return high
 
 
 @inline
@@ -125,15 +169,20 @@ def _rank(lists: Shortlists, member: int, query: int) -> None:
     Counting smaller values has no branch to mispredict, so it beats sorting at these sizes.
     """
     rows, size, squared, ranks = lists.rows[member], lists.sizes[member], lists.squared, lists.ranks
-    for position in range(size):
-        if lists.rerank:
+    if lists.rerank:
+        for position in range(size):
+            prefetch(lists.data, rows[position] * lists.data.shape[1])
+        for position in range(size):
             squared[position] = squared_distance(lists.queries, query, lists.data, rows[position])
-        else:
+    else:
+        for position in range(size):
             squared[position] = lists.keys[member, position]
-    rank_sum = 0
+    padded, rank_sum = (size + WIDTH - 1) & -WIDTH, 0  # leaves the vectorised count no remainder
+    for position in range(size, padded):
+        squared[np.uint64(position)] = np.inf
     for position in range(size):
         rank, value = 0, squared[position]
-        for other in range(size):
+        for other in range(padded):
             rank += squared[other] < value
         ranks[position] = rank
         rank_sum += rank
