@@ -93,6 +93,8 @@ def test_the_originals_defaults_are_accepted_and_mostly_ours(blobs, ours):
         (el.UMAP, "output_dens", True),
         (el.UMAP, "disconnection_distance", 2.0),
         (el.UMAP, "umato", True),
+        (el.UMAP, "dens_lambda", 5),
+        (el.UMAP, "metric", "poincare"),
         (el.UMAP, "optimizer", "momentum"),
         (el.UMAP, "init", "tswspectral"),
         (el.UMAP, "learning_rate", -1),
@@ -194,6 +196,28 @@ def test_unlabelled_rows_may_be_marked_in_any_usual_way(blobs):
         np.testing.assert_array_equal(el.UMAP(n_epochs=20).fit_transform(X, y), expected)
     with pytest.raises(el.InputError, match="one label for each of the 400"):
         el.UMAP().fit(X, labels[1:])
+
+
+def test_a_continuous_target_orders_cells_that_the_data_does_not():
+    rng = np.random.default_rng(0)
+    X, ages = rng.standard_normal((400, 5)), rng.uniform(20, 80, 400)
+
+    def gap_to_neighbours(model, y):
+        near = el.nearest_neighbors(model.fit_transform(X, y), 5).indices
+        return np.abs(ages[near] - ages[:, None]).mean()
+
+    unsupervised = gap_to_neighbours(el.UMAP(), None)
+    assert gap_to_neighbours(el.UMAP(), ages) < 0.5 * unsupervised
+    assert gap_to_neighbours(el.UMAP(), (1000 * ages).astype(int)) < 0.5 * unsupervised
+    assert gap_to_neighbours(el.UMAP(target_metric="l2"), ages.astype(int)) < 0.5 * unsupervised
+    with pytest.raises(el.InputError, match="400 different labels"):
+        el.UMAP().fit(X, ages.astype(str))
+
+
+def test_two_values_supervise_as_two_classes_do(blobs):
+    y = np.where(np.arange(400) % 10 < 2, np.nan, np.arange(400) % 2)
+    graphs = [el.UMAP(n_epochs=1).fit(blobs[0], target).graph_ for target in (y, 3 * y + 0.5)]
+    assert abs(graphs[0] - graphs[1]).max() < 1e-6
 
 
 def test_verbose_reports_progress(blobs, capsys):

@@ -2,16 +2,11 @@ import tracemalloc
 
 import numpy as np
 import pytest
-import scipy.sparse
-from hypothesis import given
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import KNeighborsTransformer
 
 import embedlens as el
-from embedlens.neighbors.sparse import sparse_neighbors
 
 
 @pytest.mark.parametrize("mode", ["distance", "connectivity"])
@@ -38,14 +33,6 @@ def test_a_row_comes_first_even_among_its_copies(blobs):
     assert_array_equal(graph.indices.reshape(200, 5)[:, 0], np.arange(200))
     assert_array_equal(graph.data, np.zeros(1000))
     assert_array_equal(model.transform(X[:1]).indices, np.arange(5))
-
-
-@pytest.mark.parametrize("metric", ["euclidean", "cosine", "correlation"])
-@given(arrays(float, (12, 6), elements=st.sampled_from([0, 0, 0, 1, 2.5, -3])))
-def test_sparse_search_equals_the_dense_one(metric, X):
-    found = sparse_neighbors(scipy.sparse.csr_array(X), None, 5, metric)
-    assert (found.indices != np.arange(12)[:, None]).all()
-    assert_allclose(found.distances, el.nearest_neighbors(X, 5, metric=metric).distances, atol=1e-6)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])

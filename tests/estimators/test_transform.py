@@ -69,6 +69,48 @@ def test_pacmaps_calling_conventions(blobs):
     model = el.PaCMAP(num_iters=(5, 5, 5))
     assert_array_equal(model.fit_transform(X, "random"), model.fit_transform(X, init="random"))
     assert model.recipe_.start.kind == "random"
+    start = np.random.default_rng(0).standard_normal((len(X), 2))
+    assert_array_equal(model.fit_transform(X, start), model.fit_transform(X, init=start, save_pairs=False))
+    assert model.recipe_.start.kind == "given"
+    with pytest.raises(el.InputError, match="must be 400 × 2"):
+        model.fit(X, start[1:])
+    for labels in blobs[1], np.eye(4)[blobs[1]], start[:, :1]:  # what a pipeline passes
+        assert model.fit(X, labels).recipe_.start.kind == "pca"
     assert_array_equal(model.transform(X[:9] + 1, basis=X), model.transform(X[:9] + 1))
     with pytest.raises(el.InputError, match="basis"):
         model.transform(X, basis=X[:9])
+
+
+def test_a_row_with_a_fill_value_is_placed_and_is_novel(make, blobs):
+    model, new = make().fit(blobs[0][:300]), blobs[0][300:].copy()
+    expected = model.transform(new)
+    new[:2, 5] = 1e20, -9.97e36
+    placed = model.transform(new)
+    assert np.isfinite(placed).all()
+    assert_array_equal(placed[2:], expected[2:])
+    assert_array_equal(model.novelty(new)[:2], 1)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "cityblock", "precomputed"])
+def test_novelty_is_the_share_of_fitted_cells_nearer_to_their_neighbours(blobs, metric):
+    train, new = blobs[0][:300], blobs[0][300:] * np.linspace(1, 1.3, 12)
+    name = "euclidean" if metric == "precomputed" else metric
+    among, to_fitted = cdist(train, train, name), cdist(new, train, name)
+    own, theirs = np.sort(among)[:, 1:15].mean(axis=1), np.sort(to_fitted)[:, :14].mean(axis=1)
+    if metric == "precomputed":
+        train, new = among, to_fitted
+    novelty = el.UMAP(metric=metric, n_epochs=5).fit(train).novelty(new)
+    np.testing.assert_allclose(novelty, (own < theirs[:, None]).mean(axis=1), atol=1.5 / 300)
+
+
+def test_transform_reports_an_unseen_type_and_no_known_one(make, blobs, caplog):
+    X, labels = blobs
+    is_fitted = (labels != 3) & (np.arange(len(X)) < 300)
+    model, new, is_unseen = make().fit(X[is_fitted]), X[300:], labels[300:] == 3
+    model.transform(new[~is_unseen])
+    assert not caplog.messages
+    model.transform(new)
+    n_novel = (model.novelty(new) > 0.99).sum()
+    assert f"{n_novel} of 100 new cells ({n_novel}%) are novel" in caplog.text
+    assert_array_equal(model.novelty(new[is_unseen]), 1)
+    assert 0.35 < model.novelty(new[~is_unseen]).mean() < 0.65

@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
-import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
 import embedlens as el
-from embedlens.neighbors import Neighbors, index_of, search
+from embedlens.neighbors import SHARED_K, index_of, search
+from embedlens.neighbors.codes import encode
+from embedlens.neighbors.panels import all_distances, pack
 from embedlens.numerics.space import Space
 
 
@@ -56,6 +57,7 @@ HARD = {
     "tiny": lambda X: X * 1e-12,
     "huge": lambda X: X * 1e12,
     "float16": lambda X: X.astype(np.float16),
+    "outlier of 1e20": lambda X: np.vstack([X[1:], X[:1] * 1e20]),
     "fortran": np.asfortranarray,
     "outlier": lambda X: np.vstack([X[1:], X[:1] * 1e6]),
     "far tight cluster": lambda X: np.vstack([X[:2000], X[2000:] * 1e-7 + 1e3]),
@@ -119,7 +121,7 @@ def test_approximate_search_holds_its_recall_on_other_rows_and_any_thread_count(
     np.testing.assert_array_equal(found.indices, el.nearest_neighbors(X, 15, exact=False, n_jobs=3).indices)
 
 
-def test_recall_holds_in_wide_noise_where_a_few_rows_bear_all_the_loss():
+def test_recall_holds_in_wide_noise():
     X = np.random.default_rng(10_784).standard_normal((10_000, 784), np.float32)
     assert (
         recall(el.nearest_neighbors(X, 15).indices, el.nearest_neighbors(X, 15, exact=True).indices) >= 0.99
@@ -136,26 +138,72 @@ def test_a_query_does_not_depend_on_its_batch(n, columns):
     assert recall(together.indices, np.argsort(cdist(new, X[:n]))[:, :10]) > 0.98
 
 
+@pytest.mark.parametrize(("n", "columns"), [(900, 20), (14_000, 30), (6000, 200)], ids=str)
+def test_a_query_far_outside_the_data_gets_its_true_distances(n, columns):
+    X = clusters(n, columns).astype(np.float32)
+    new = X[:8] + 0.1
+    new[range(7), range(7)] = 1e6, -1e12, 1e15, 1e17, 1e20, 9.97e36, -3e38
+    found, distances = index_of(X).query(new, 10), cdist(new, X)
+    assert all(len(set(row)) == 10 for row in found.indices)
+    np.testing.assert_allclose(found.distances, np.take_along_axis(distances, found.indices, 1), rtol=1e-6)
+    np.testing.assert_allclose(found.distances, np.sort(distances)[:, :10], rtol=1e-4)
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_angles_do_not_depend_on_the_size_of_the_values(scale):
+    X = clusters(100, 9)
+    found, expected = (el.nearest_neighbors(rows, 5, metric="correlation") for rows in (X * scale, X))
+    np.testing.assert_array_equal(found.indices, expected.indices)
+
+
+def with_a_tight_crowd(X, size):
+    """Rows that differ by far less than a step of their 8-bit codes."""
+    return np.vstack([X[:1] + 1e-4 * X[:size], X[size:]])
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        clusters(4000, 12),
+        clusters(4000, 100),
+        clusters(4000, 12).round(),
+        with_a_tight_crowd(clusters(4000, 100), 30),
+        with_a_tight_crowd(clusters(4000, 100), 1000),
+        np.vstack([clusters(3000, 12), 1000 * clusters(1000, 12, seed=1) ** 3]),
+    ],
+    ids=["float32", "codes", "ties", "small crowd", "large crowd", "tiny lists"],
+)
+def test_a_layouts_graph_is_the_same_at_any_width(X):
+    space, rows = Space.of(X), np.r_[0:20, 20:4000:40]
+    widest = search(space, SHARED_K, exact=False, for_layout=True)
+    for k in 1, 14, 60:
+        narrow = search(space, k, exact=False, for_layout=True)
+        np.testing.assert_array_equal(narrow.indices, widest.indices[:, :k])
+        np.testing.assert_array_equal(narrow.distances, widest.distances[:, :k])
+    truth = brute_force(X, 15, rows)[0]
+    assert recall(widest.indices[rows[:20], :15], truth[:20]) > 0.85
+    assert recall(widest.indices[rows, :15], truth) == pytest.approx(widest.recall, abs=0.03)
+    assert widest.recall > 0.9
+    true_distances = np.linalg.norm(X[rows, None] - X[widest.indices[rows]], axis=2)
+    np.testing.assert_allclose(widest.distances[rows], true_distances, rtol=0.05)
+
+
+@given(st.integers(1, 70), st.integers(1, 40), st.sampled_from([1e-6, 1, 1e9]), st.integers(0, 99))
+def test_coded_distances_are_those_of_the_rounded_rows(columns, n, size, seed):
+    X = (size * np.random.default_rng(seed).standard_normal((n, columns))).astype(np.float32)
+    X[0] = 0
+    codes = encode(X)
+    rounded = (codes.view(np.uint8)[:, :columns] - 64.0) * codes.view(np.float32)[:, -2:-1]
+    assert (np.abs(X).max(axis=1) / 125 >= np.abs(rounded - X).T).all()
+    squared = all_distances(codes, pack(codes, np.arange(n)))[:, :n]
+    np.testing.assert_allclose(squared, cdist(rounded, rounded) ** 2, atol=1e-5 * columns * size**2)
+
+
 def test_components_agree_with_scipy():
     found = el.nearest_neighbors(clusters(500, 2), 2)
     np.testing.assert_array_equal(
         found.components(), connected_components(found.to_sparse(), directed=False)[1]
     )
-
-
-def test_graphs_made_elsewhere_are_adopted_with_or_without_the_cell_itself():
-    X = clusters(60, 3)
-    own = el.nearest_neighbors(X, 6)
-    with_self = np.column_stack([own.indices, np.arange(60)]), np.column_stack([own.distances, np.zeros(60)])
-    for adopted in (
-        Neighbors.from_arrays(*with_self),
-        Neighbors.from_arrays(own.indices, own.distances),
-        Neighbors.from_arrays(np.c_[np.arange(len(X)), own.indices], np.c_[np.zeros(len(X)), own.distances]),
-        Neighbors.from_distances(own.to_sparse()),
-        Neighbors.from_distances(own.to_sparse().sorted_indices()),
-        Neighbors.from_distances(cdist(X, X), 6),
-    ):
-        np.testing.assert_array_equal(adopted.indices, own.indices)
 
 
 @pytest.mark.parametrize(
@@ -167,9 +215,11 @@ def test_graphs_made_elsewhere_are_adopted_with_or_without_the_cell_itself():
         (lambda: el.nearest_neighbors([[1, 2], [np.nan, np.inf]], 1), "2 NaN or infinite.*row 1, column 0"),
         (lambda: el.nearest_neighbors([["a"], ["b"]], 1), "real numbers"),
         (lambda: el.nearest_neighbors(np.arange(5), 1), "cells in rows"),
-        (lambda: Neighbors.from_arrays([[1], [-1]], [[1.0], [1.0]]), "padded with −1"),
-        (lambda: Neighbors.from_distances(np.ones((3, 4))), "square"),
-        (lambda: Neighbors.from_distances(scipy.sparse.eye(3)), "no neighbours"),
+        (lambda: el.nearest_neighbors(np.eye(5) * 1e200, 2), "beyond the range of float32"),
+        (lambda: el.nearest_neighbors(np.eye(5) * 1e-200, 2), "beyond the range of float32"),
+        (lambda: el.nearest_neighbors(np.eye(5) * 1e39, 2), "from row 0 to a neighbour is inf"),
+        (lambda: index_of(np.eye(5)).query(np.eye(5) * 1e300, 2), "from row 0 to a neighbour is inf"),
+        (lambda: index_of(np.eye(5)).query(np.eye(4), 2), "5 features, but the new ones have 4"),
     ],
 )
 def test_bad_input_is_named(call, message):

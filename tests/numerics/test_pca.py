@@ -4,7 +4,7 @@ import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 
-from embedlens.numerics.pca import pca, rough_axes, streamed_pca
+from embedlens.numerics.pca import pca, streamed_pca
 from embedlens.numerics.threads import use_threads
 
 # One for each route: scatter with LAPACK and with Lanczos, row products, iteration.
@@ -71,13 +71,3 @@ def test_all_components_keep_the_variance(n, columns, dtype, is_constant):
     scores = pca(X, 50).scores
     assert scores.shape == (n, min(n, columns))
     assert scores.var(axis=0).sum() == pytest.approx(X.astype(float).var(axis=0).sum(), rel=1e-4, abs=1e-9)
-
-
-def test_rough_axes_are_orthonormal_and_hold_nearly_the_leading_variance():
-    rng = np.random.default_rng(0)
-    X = (5 + rng.standard_normal((500, 100)) * np.geomspace(1, 0.01, 100)).astype(np.float32)
-    rough, variances = rough_axes(X, 20), np.linalg.eigvalsh(np.cov(X.T))
-    np.testing.assert_allclose(rough.loadings.T @ rough.loadings, np.eye(20), atol=1e-5)
-    np.testing.assert_allclose(rough.variance, rough.transform(X).var(axis=0, ddof=1), rtol=1e-4)
-    assert rough.total_variance == pytest.approx(variances.sum(), rel=1e-5)
-    assert rough.variance.sum() > 0.97 * variances[-20:].sum()

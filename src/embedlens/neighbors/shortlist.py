@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from embedlens.numerics.jit import inline, kernel
+from embedlens.numerics.jit import inline, subroutine
 from embedlens.numerics.simd import (
     HAS_WIDE_REGISTERS,
     WIDTH,
@@ -108,7 +108,7 @@ def append_lanes(
             count = builder.add(count, builder.and_(builder.lshr(chosen, chosen.type(lane)), chosen.type(1)))
 
 
-@kernel
+@subroutine
 def threshold(keys: np.ndarray, size: int, count: int) -> np.float32:
     """A value that at least `count` of the first `size` keys do not exceed, and few more.
 
@@ -137,7 +137,7 @@ def threshold(keys: np.ndarray, size: int, count: int) -> np.float32:
     return high
 
 
-@kernel
+@subroutine
 def tighten(lists: Shortlists, member: int, query: int, is_final: bool) -> None:
     """Drop the candidates that cannot be among the nearest. At the end, rank the rest."""
     keys, rows, size = lists.keys[member], lists.rows[member], lists.sizes[member]

@@ -1,5 +1,6 @@
 """The one way in which this package compiles code."""
 
+import pickle
 import re
 import zlib
 from collections.abc import Callable
@@ -9,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.serialize import dumps
 from numba.extending import register_jitable
 
 OPTIONS: Any = {
@@ -25,9 +28,15 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     # numba would notice a change to the kernel's own file only, not to the helpers that it calls.
     function.__qualname__ += f"_{_source_digest(function.__code__.co_filename):08x}"
     compiled = numba.njit(function, nogil=True, **OPTIONS)
-    with suppress(RuntimeError):  # no folder is writable
-        compiled.enable_caching()
+    if not numba.config.DISABLE_JIT:
+        with suppress(RuntimeError):  # no folder is writable
+            compiled._cache = _ForgivingCache(function)  # numba has no public way to choose a cache
     return compiled
+
+
+def subroutine(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A helper that kernels call from several places, and that is too long to compile into each."""
+    return register_jitable(**OPTIONS)(function)
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -39,6 +48,40 @@ def inline(function: Callable[..., Any]) -> Callable[..., Any]:
 def uncached(compiled: Any, key: object) -> Callable[..., Any]:
     """A copy of a kernel, one for each key, that never touches the disk."""
     return numba.njit(compiled.py_func, nogil=True, **OPTIONS)
+
+
+class _Checksummed(CompileResultCacheImpl):
+    """Damaged machine code would crash the process, where no exception handler can help."""
+
+    def reduce(self, result: Any) -> tuple[int, bytes]:
+        payload = dumps(super().reduce(result))
+        return zlib.crc32(payload), payload
+
+    def rebuild(self, target_context: Any, stored: tuple[int, bytes]) -> Any:
+        checksum, payload = stored
+        if zlib.crc32(payload) != checksum:
+            return None
+        return super().rebuild(target_context, pickle.loads(payload))
+
+
+class _ForgivingCache(FunctionCache):
+    """The cache only saves time. A kernel that cannot be read is compiled, and one that cannot be saved runs."""
+
+    _impl_class = _Checksummed
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            result = super().load_overload(sig, target_context)
+        except Exception:  # a damaged pickle can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+        # Two processes that save different signatures at once can pick the same file name.
+        return result if result is not None and tuple(result.signature.args) == tuple(sig) else None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(sig, data)
 
 
 @cache

@@ -10,16 +10,15 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse
 
-from embedlens.numerics.scatter import Scatter, is_really_sparse, scatter, shifted
+from embedlens.numerics.covariance import CovarianceSums, covariance_sums, is_really_sparse, shifted
 from embedlens.numerics.threads import map_tiles, parallel_map, use_threads
 
 # Applies a function to each row chunk of a matrix and yields the results in order.
 MapChunks = Callable[[Callable[[Any], Any]], Iterable[Any]]
 
-WIDEST_SCATTER = 4096  # beyond it, a features × features matrix costs more than iterating on the data
+WIDEST_COVARIANCE = 4096  # beyond it, a features × features matrix costs more than iterating on the data
 _FLOAT32_SPREAD = 1e-5  # a component this much weaker than the first is lost in float32 products
 _FLOAT32_SMALLEST = 1e-25
-_POWER_ROUNDS = 2
 _TOLERANCE = 1e-7  # of Lanczos residuals; the scores are float32
 
 
@@ -50,40 +49,26 @@ def pca(X: Any, n_components: int) -> PCA:
     X = scipy.sparse.csr_array(X) if scipy.sparse.issparse(X) else np.asarray(X)
     n, columns = X.shape
     n_components = min(n_components, n, columns)
-    # With so few entries, multiplying by the data costs no more than multiplying by its scatter matrix.
+    # With so few entries, multiplying by the data costs no more than multiplying by its covariance.
     is_thin = is_really_sparse(X) and X.nnz <= columns**2 and _suits_lanczos(min(n, columns), n_components)
-    if fits_scatter(n, columns) and not is_thin:
+    if fits_covariance(n, columns) and not is_thin:
         return streamed_pca(lambda function: [function(X)], n_components)
     with use_threads():
-        is_short = n <= WIDEST_SCATTER and not is_thin
+        is_short = n <= WIDEST_COVARIANCE and not is_thin
         axes = _axes_from_row_products(X, n_components) if is_short else _axes_by_iteration(X, n_components)
     return replace(axes, scores=axes.transform(X))
 
 
-def rough_axes(X: np.ndarray, n_components: int) -> PCA:
-    """Orthonormal axes that hold nearly as much variance as the leading components, with no scores."""
-    mean = _column_means(X)
-    centred = shifted(X, mean).astype(np.float32)
-    with use_threads():
-        basis = np.random.default_rng(0).standard_normal((X.shape[1], n_components), np.float32)
-        for _ in range(_POWER_ROUNDS):
-            basis = scipy.linalg.qr(centred.T @ (centred @ basis), mode="economic", check_finite=False)[0]
-        squares = np.square(centred @ basis).sum(axis=0, dtype=np.float64)
-        return _axes(
-            len(X), mean, np.square(centred).sum(dtype=np.float64), squares, basis.astype(np.float64)
-        )
-
-
-def fits_scatter(n: int, columns: int) -> bool:
+def fits_covariance(n: int, columns: int) -> bool:
     """Whether `streamed_pca` is the cheap way for a matrix of this shape."""
-    return columns <= min(WIDEST_SCATTER, 2 * n)
+    return columns <= min(WIDEST_COVARIANCE, 2 * n)
 
 
 def streamed_pca(map_chunks: MapChunks, n_components: int) -> PCA:
     """PCA in two passes over row chunks, holding only a features × features matrix and the scores."""
     with use_threads():
         for dtype in (np.float32, np.float64):
-            total: Scatter = reduce(iadd, map_chunks(partial(scatter, dtype=dtype)))
+            total: CovarianceSums = reduce(iadd, map_chunks(partial(covariance_sums, dtype=dtype)))
             if dtype is np.float32 and not np.isfinite(total.matrix.trace()):
                 continue
             axes = _axes(total.n, total.mean, total.matrix.trace(), *_leading(total.matrix, n_components))
@@ -97,7 +82,7 @@ def _needs_float64(variance: np.ndarray) -> bool:
 
 
 def _axes(n: int, mean: np.ndarray, squares: float, values: np.ndarray, vectors: np.ndarray) -> PCA:
-    """A PCA still without scores, from the eigenpairs and trace of a scatter matrix."""
+    """A PCA still without scores, from the eigenpairs and trace of (n − 1) × the covariance."""
     largest = vectors[np.abs(vectors).argmax(axis=0), np.arange(vectors.shape[1])]
     loadings = np.ascontiguousarray(vectors * np.where(largest < 0, -1, 1))
     degrees = max(n - 1, 1)
@@ -204,3 +189,6 @@ def _project_dense(
         multiply_rows(block, weights, offset, scores[start:stop])
 
     map_tiles(project, len(scores), max(64, 2**18 // len(mean)))
+
+
+fits_scatter = fits_covariance  # until reference/reducing.py has moved

@@ -4,7 +4,6 @@ import operator
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -42,9 +41,14 @@ def _blas_libraries() -> list[Any]:
 
 
 def _set_blas_threads(counts: list[int]) -> None:
-    # threadpoolctl 3.8 ignores the public call from all but one Python thread. Ours take turns under a lock.
     for library, count in zip(_blas_libraries(), counts, strict=True):
-        getattr(library, "_real_set_num_threads", library.set_num_threads)(count)
+        if library.num_threads == count:
+            continue
+        # Since threadpoolctl 3.8, OpenBLAS obeys only the first Python thread to ask, until that is cleared.
+        clear = getattr(library, "clear_controlling_thread", lambda force: None)
+        clear(force=True)
+        library.set_num_threads(count)
+        clear(force=False)
 
 
 class _SerialBlas:
@@ -59,14 +63,21 @@ class _SerialBlas:
         with self._lock:
             if self._users == 0:
                 self._original = [library.num_threads for library in _blas_libraries()]
-                _set_blas_threads([1] * len(self._original))
             self._users += 1
+            _set_blas_threads([1] * len(self._original))
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._users -= 1
             if self._users == 0:
                 _set_blas_threads(self._original)
+
+    def extend_to_this_thread(self) -> bool:
+        """MKL's limit, and OpenMP's, holds only in the thread that set it. False if nothing is held now."""
+        with self._lock:
+            if self._users:
+                _set_blas_threads([1] * len(self._original))
+            return self._users > 0
 
 
 _serial_blas = _SerialBlas()
@@ -96,10 +107,60 @@ def _counting(threads: int) -> Iterator[None]:
         _thread_count.reset(token)
 
 
-@cache
-def _pool(process_id: int) -> ThreadPoolExecutor:
-    """Keyed by process, because a forked child inherits the pool but not its threads."""
-    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="embedlens")
+class _Worker:
+    """A thread that sleeps on a lock. Handing it a job costs a fraction of what a `Future` does."""
+
+    def __init__(self) -> None:
+        self._job: Any = None
+        self._offered = _taken_lock()
+        threading.Thread(target=self._serve, name="embedlens", daemon=True).start()
+
+    def offer(self, job: Callable[[], None]) -> Callable[[], None]:
+        """Start a job. The function returned withdraws it if it has not begun, or else waits for its end."""
+        done = _taken_lock()
+        self._job = job, done
+        self._offered.release()
+
+        def finish() -> None:
+            if self._offered.acquire(blocking=False):
+                self._job = None
+            else:
+                done.acquire()
+            _idle_workers.append(self)
+
+        return finish
+
+    def _serve(self) -> None:
+        holds_blas = False
+        while self._offered.acquire():
+            holds_blas = holds_blas or _serial_blas.extend_to_this_thread()
+            self._run_job()
+
+    def _run_job(self) -> None:
+        """A call of its own, so that a sleeping worker keeps none of the job's arrays alive."""
+        (job, done), self._job = self._job, None
+        try:
+            job()
+        finally:
+            done.release()
+
+
+_idle_workers: list[_Worker] = []
+if hasattr(os, "register_at_fork"):  # a forked child inherits the workers but not their threads
+    os.register_at_fork(after_in_child=_idle_workers.clear)
+
+
+def _taken_lock() -> Any:
+    lock = threading.Lock()
+    lock.acquire()
+    return lock
+
+
+def _free_worker() -> _Worker:
+    try:
+        return _idle_workers.pop()
+    except IndexError:
+        return _Worker()
 
 
 def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -112,7 +173,7 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
     if helpers < 1:
         return [function(item) for item in items]
     results: list[Any] = [None] * len(items)
-    waiting = list(range(len(items)))[::-1]
+    waiting, errors = list(range(len(items)))[::-1], list[BaseException]()
 
     def drain() -> None:
         token = _thread_count.set(1)
@@ -123,17 +184,18 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
                 except IndexError:
                     return
                 results[index] = function(items[index])
+        except BaseException as error:
+            errors.append(error)
         finally:
             waiting.clear()
             _thread_count.reset(token)
 
-    futures = [_pool(os.getpid()).submit(drain) for _ in range(helpers)]
-    try:
-        drain()
-    finally:
-        errors = [future.exception() for future in futures if not future.cancel()]
-    for error in filter(None, errors):
-        raise error
+    finishers = [_free_worker().offer(drain) for _ in range(helpers)]
+    drain()
+    for finish in finishers:
+        finish()
+    if errors:
+        raise errors[0]
     return results
 
 

@@ -1,4 +1,4 @@
-"""Sums of products about the mean, which row chunks compute apart and then add."""
+"""The covariance matrix as sums of products about the mean, which row chunks compute apart and add."""
 
 from dataclasses import dataclass
 from functools import reduce
@@ -16,18 +16,20 @@ _TILE_VALUES = 2**20
 
 
 @dataclass
-class Scatter:
+class CovarianceSums:
     n: int
     mean: np.ndarray
     matrix: np.ndarray  # Σ (x − mean)(x − mean)ᵀ; only the upper triangle counts
     is_float64: bool  # whether the products were, too
 
-    def __iadd__(self, other: "Scatter") -> "Scatter":
+    def __iadd__(self, other: "CovarianceSums") -> "CovarianceSums":
         """The pairwise update of Chan, Golub and LeVeque."""
         n, step = self.n + other.n, other.mean - self.mean
         self.matrix += other.matrix
         matrix = _add_outer(self.matrix, step, self.n * other.n / n)
-        return Scatter(n, self.mean + step * (other.n / n), matrix, self.is_float64 and other.is_float64)
+        return CovarianceSums(
+            n, self.mean + step * (other.n / n), matrix, self.is_float64 and other.is_float64
+        )
 
 
 def is_really_sparse(rows: Any) -> bool:
@@ -39,17 +41,17 @@ def shifted(rows: Any, shift: np.ndarray) -> np.ndarray:
     return np.subtract(rows.toarray() if scipy.sparse.issparse(rows) else rows, shift, order="C")
 
 
-def scatter(rows: Any, dtype: type = np.float64) -> Scatter:
+def covariance_sums(rows: Any, dtype: type = np.float64) -> CovarianceSums:
     """Of a dense or CSR chunk. Dense products are taken in `dtype` and added in float64."""
     with use_threads():
-        return _sparse_scatter(rows) if is_really_sparse(rows) else _dense_scatter(rows, dtype)
+        return _of_sparse(rows) if is_really_sparse(rows) else _of_dense(rows, dtype)
 
 
 def _add_outer(matrix: np.ndarray, vector: np.ndarray, weight: float) -> np.ndarray:
     return scipy.linalg.blas.dsyr(weight, vector, lower=True, a=matrix.T, overwrite_a=True).T
 
 
-def _dense_scatter(rows: Any, dtype: type) -> Scatter:
+def _of_dense(rows: Any, dtype: type) -> CovarianceSums:
     n, columns = rows.shape
     # Any point among the rows will do to stop a large offset from cancelling the digits.
     sample = shifted(rows[:: max(1, n // 32)], np.zeros(columns, np.result_type(dtype, rows.dtype)))
@@ -70,10 +72,10 @@ def _dense_scatter(rows: Any, dtype: type) -> Scatter:
 
     sums = reduce(iadd, map_tiles(part, n, max(height, -(-n // n_parts))))
     step = sums[-1] / n
-    return Scatter(n, shift + step, _add_outer(sums[:-1], step, -n), dtype is np.float64)
+    return CovarianceSums(n, shift + step, _add_outer(sums[:-1], step, -n), dtype is np.float64)
 
 
-def _sparse_scatter(rows: Any) -> Scatter:
+def _of_sparse(rows: Any) -> CovarianceSums:
     from embedlens.numerics.pca_kernels import add_band
 
     n, columns = rows.shape
@@ -86,4 +88,4 @@ def _sparse_scatter(rows: Any) -> Scatter:
     # A band of the matrix stays in the cache while every row adds to it.
     band = max(16, 2**16 // columns)
     map_tiles(add_band, columns, band, offsets, indices, values, matrix, sums)
-    return Scatter(n, sums / n, _add_outer(matrix, sums / n, -n), True)
+    return CovarianceSums(n, sums / n, _add_outer(matrix, sums / n, -n), True)
