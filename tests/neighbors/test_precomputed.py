@@ -78,7 +78,7 @@ def test_graphs_made_elsewhere_are_read_with_or_without_the_cell_itself():
         (np.ones((30, 40)), "square"),
         (pdist(X), "squareform"),
         (D - 0.1, "cannot be negative"),
-        (np.where(D > 5, np.nan, D), "NaN value"),
+        (np.where(D > 4, np.nan, D), "NaN value"),
         (np.exp(-D), "similarities"),
         (D[:, ::-1], "same order"),
         (D * IS_EDGE, "0 stands for no edge"),

@@ -88,4 +88,5 @@ def _from_format_1(attributes: dict[str, Any]) -> dict[str, Any]:
     with use_threads(attributes["n_jobs"]):
         spacing = Spacing.of(fitted.neighbors(recipe))
     target = Target(supervised["classes"], supervised["target_weight"]) if supervised else None
+    attributes["_lazy"] = {}
     return attributes | {"recipe_": recipe, "_fitted": fitted, "_spacing": spacing, "_target": target}

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from embedlens.engine import Problem, constant, terms
+from embedlens.engine.terms.field import kl_divergence
 from embedlens.errors import check_number
 from embedlens.estimators.base import LayoutEstimator, is_auto, only, parameters
 from embedlens.numerics.random import Seed
@@ -61,7 +61,7 @@ class TSNE(LayoutEstimator):
     @property
     def kl_divergence_(self) -> float:
         """Of the layout's affinities from the data's, without exaggeration."""
-        return self._once("kl_divergence", self._divergence)
+        return self._once("kl_divergence", lambda: kl_divergence(self._affinities(), self.embedding_))
 
     def _recipe(self, n: int) -> Recipe:
         return recipe("tsne", **self._settings(n))
@@ -76,18 +76,6 @@ class TSNE(LayoutEstimator):
 
     def _metric(self) -> tuple[str | Callable, dict[str, Any] | None]:
         return self.metric, self.metric_params
-
-    def _divergence(self) -> float:
-        """Σ p ln(p / q), with q = 1 / ((1 + d²) Z) and Z from the engine's own field."""
-        affinities = self._affinities()
-        edges, Y = affinities.edges, affinities.from_input_order(self.embedding_)
-        problem = Problem(affinities, Y, 0, self.seed_)
-        field: Any = terms.Field(constant(1)).bind(problem)
-        field.prepare(problem.pad(Y), 0)
-        pairs = edges.tocoo()
-        p = pairs.data / pairs.data.sum(dtype=np.float64)
-        squares = ((Y[pairs.row] - Y[pairs.col]) ** 2).sum(axis=1)
-        return float(p @ np.log(p * (1 + squares)) + np.log(len(Y) * field.mean_potential))
 
 
 @parameters

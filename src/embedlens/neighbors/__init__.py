@@ -16,4 +16,3 @@ __all__ = [
     "sparse_components",
 ]
 
-Searcher = index_of  # until recipes/bridge.py has gone

@@ -45,9 +45,10 @@ class ScikitIndex(Index):
         if metric == "matching":
             metric = "hamming"  # the same, on the truth values that `_typed` gives
         p = keywords.pop("p", 2) if metric == "minkowski" else None
-        return NearestNeighbors(metric=metric, p=p, metric_params=keywords or None).fit(
-            self._typed(self.rows)
-        )
+        # A tree would rely on the triangle inequality, which these need not obey.
+        algorithm = "brute" if callable(metric) or metric in ("braycurtis", "dice") else "auto"
+        model = NearestNeighbors(algorithm=algorithm, metric=metric, p=p, metric_params=keywords or None)
+        return model.fit(self._typed(self.rows))
 
     @contextmanager
     def _naming_the_metric(self) -> Iterator[None]:

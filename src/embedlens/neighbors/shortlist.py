@@ -80,7 +80,7 @@ def append_lanes(
     first: ir.Value,
     chosen: ir.Value,
 ) -> None:
-    """Write the `chosen` lanes of `new_keys` and of new_rows.flat[first:] to keys.flat[at:] and rows.flat[at:].
+    """Write the `chosen` lanes of `new_keys` and of new_rows[first:] to keys.flat[at:] and rows.flat[at:].
 
     Up to WIDTH entries are overwritten in each. No branch depends on which lanes are chosen.
     """

@@ -65,7 +65,7 @@ class _Checksummed(CompileResultCacheImpl):
 
 
 class _ForgivingCache(FunctionCache):
-    """The cache only saves time. A kernel that cannot be read is compiled, and one that cannot be saved runs."""
+    """A kernel that cannot be read is compiled again, and one that cannot be saved still runs."""
 
     _impl_class = _Checksummed
 
