@@ -15,4 +15,3 @@ __all__ = [
     "search",
     "sparse_components",
 ]
-

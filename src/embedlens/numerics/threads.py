@@ -1,6 +1,5 @@
 """One thread pool. Work is cut into tiles that do not depend on the thread count, so neither do results."""
 
-import operator
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -197,18 +196,6 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
     if errors:
         raise errors[0]
     return results
-
-
-def run_beside(long_job: Callable[[], object], jobs: Sequence[Callable[[], object]]) -> None:
-    """Run a job that parallelises poorly on a quarter of the threads, while the others do `jobs`."""
-    share = max(1, thread_count() // 4)
-
-    def run_long_job() -> None:
-        with _counting(share):
-            long_job()
-
-    with _counting(thread_count() - share + 1):
-        parallel_map(operator.call, [run_long_job, *jobs])
 
 
 def tiles(n: int, size: int) -> list[tuple[int, int]]:
