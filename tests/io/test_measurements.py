@@ -48,6 +48,8 @@ def saved(frame, form, folder):
         ["Time", "FSC-A", "SSC-H", "FL1-W", "FL1-H", "VSSC-A", "FSC-Width"],
         ["HDR-T", "HDR-V", "FS INT LIN", "SS INT LIN", "TIME", "Event #"],
         ["tSNE1", "tSNE2", "UMAP_1", "UMAP_2", "FlowSOM_metacluster", "SampleID"],
+        ["FSC-A", "X", "Y"],
+        ["Event_length", "Center", "Offset", "Width", "Residual", "DNA1"],
         ["step", "time (s)", "x_centroid", "CenterY_global_px", "PC1", "PC2", "nCount_RNA"],
     ],
 )
@@ -80,6 +82,12 @@ def test_counters_show_in_their_values(counter):
     assert list(
         io.read(pd.DataFrame(rng.normal(size=(60, 2)), columns=["a", "b"]).assign(k=counter)).obs
     ) == ["k"]
+
+
+def test_a_lattice_is_no_counter():
+    assert io.read(
+        pd.DataFrame({"a": np.tile(np.arange(20), 20), "b": np.repeat(np.arange(20), 20)})
+    ).X.shape == (400, 2)
 
 
 @pytest.mark.parametrize("form", ["csv", "h5ad"])

@@ -322,6 +322,8 @@ def test_an_ambiguous_long_table_stops(read):
     _, pairs = long_table(["cell", "gene", "count"])
     with pytest.raises(InputError, match=r"3 pair.* come again"):
         read(csv(pd.concat([pairs, pairs[:3]])))
+    with pytest.raises(InputError, match="Title them cell and gene"):
+        read(csv(counts(PLAIN_CELLS, PLAIN_GENES[:5]).stack().reset_index(), header=["a", "b", "n"]))
     with pytest.raises(InputError, match="--annotations"):
         read(csv(pairs.assign(reads=3 * pairs["count"])))
     assert (

@@ -11,14 +11,14 @@ from embedlens.io.columns import words
 
 # These are matched against `words` of a detector's or a marker's name.
 _SCATTER = re.compile(
-    r"(?:[a-z]{1,6} ?)?[fs]sc\d*(?: (?:[a-z] )?[ahw](?: ?lin| ?log)?| ?[ahw]| .*)?|[fs]s(?: .*)?"
+    r"(?:[a-z]{1,6} ?)?[fsb]sc\d*(?: (?:[a-z] )?[ahw](?: ?lin| ?log)?| ?[ahw]| .*)?|[fs]s(?: .*)?"
     r"|(?:.* )?(?:forward|side) scatter.*|light ?loss.*"
 )
 _PULSE = re.compile(
     r".* w|(?:.* )?(?:width|tof)(?: .*)?|(?:event|cell) ?length|center|offset|residual|amplitude"
 )
 _LOGBOOK = re.compile(
-    r"(?:hdr|sort|drop|tray|bead ?dist|bc|bc separation|mahalanobis)(?: [a-z]+)*|doublet|tlsw|tmsw"
+    r"(?:hdr|sort|drop|tray|bead ?dist|bc|bc separation|mahalanobis)(?: [a-z]+)*|doublet|event info|tlsw|tmsw"
 )
 _UNUSED = re.compile(r"(?:.* )?(?:empty|blank|unused|bckg\d*|\d*bckg|background)(?: .*)?")
 _MASS_CONTROL = re.compile(
@@ -27,6 +27,7 @@ _MASS_CONTROL = re.compile(
 )
 _LANTHANIDE = "La|Ce|Pr|Nd|Sm|Eu|Gd|Tb|Dy|Ho|Er|Tm|Yb|Lu"
 _MASS_TAG = re.compile(rf"\d\d\)?D[id](?![a-z])|(?:{_LANTHANIDE})\W?1[3-7]\d(?!\d)|1[3-7]\d(?:{_LANTHANIDE})")
+_MASS_SIGNS = ({"event length"}, {"cell length", "dna1"}, {"center", "offset", "residual"})
 _BARE_ISOTOPE = re.compile(r"\(?(?:[A-Z][a-z]?\d{2,3}\)?D[id]|\d{2,3}[A-Z][a-z]?)")
 # One detector may be stored several times: as area and height, or before and after compensation.
 _READING = re.compile(r"(comp |fjcomp )?(.*?)( (?:a|h|area|height|int|peak)(?: ?lin| ?log)?)?")
@@ -35,20 +36,23 @@ _LARGEST_TRANSFORMED = 12  # arcsinh(2**22 / 150) is 10.9
 
 
 def is_mass_panel(names: Iterable[str]) -> bool:
-    return sum(bool(_MASS_TAG.search(name)) for name in names) >= 2
+    """By its metal tags or, where markers have replaced those, by what only a mass cytometer records."""
+    names = set(names)
+    spelled = set(map(words, names))
+    has_tags = sum(bool(_MASS_TAG.search(name)) for name in names) >= 2
+    return has_tags or any(signs <= spelled for signs in _MASS_SIGNS)
 
 
 def is_flow_panel(names: Iterable[str]) -> bool:
-    """Two signs are needed, as SSC alone may be anything."""
+    """FSC-A is proof. SSC alone may be anything, and needs a second sign."""
     spelled = [words(name) for name in names]
-    n_scatter = sum(
-        bool(_SCATTER.fullmatch(name)) and not name.startswith(("fs ", "ss ")) for name in spelled
+    if any(re.fullmatch(r"[fs]sc [ahw](?: .*)?|[fs]s (?:.* )?(?:lin|log)", name) for name in spelled):
+        return True
+    n_scatter = sum(bool(_SCATTER.fullmatch(name)) and not re.match(r"[fs]s\b", name) for name in spelled)
+    n_detectors = sum(
+        bool(re.fullmatch(r"(?:fj)?comp .* a(?: .*)?|.*\d a(?: .*)?", name)) for name in spelled
     )
-    n_scatter += {"fs", "ss"} <= {
-        name.partition(" ")[0] for name in spelled if name.endswith((" lin", " log"))
-    }
-    n_areas = sum(bool(re.match(r"(?:fj)?comp .*|.*\d a(?: .*)?$", name)) for name in spelled)
-    return n_scatter + ("time" in spelled) + (n_areas >= 2) >= 2
+    return n_scatter + ("time" in spelled) + (n_detectors >= 2) >= 2
 
 
 def is_transformed(intensities: np.ndarray) -> bool:

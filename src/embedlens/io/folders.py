@@ -18,7 +18,9 @@ from embedlens.io.stores import format_suffix, open_store, without_compression
 _MOST_FOLDERS = 5000  # a run has far fewer, and a home folder far more
 # Cell Ranger's working copies, and its sums of peaks by motif.
 _NOT_RESULTS = re.compile(r"\..*|__MACOSX|[A-Z_]+_CS|.*\.zarr|filtered_tf_bc_matrix(?:\.h5)?")
-_FILTERING = re.compile(r"unfiltered|filtered|(?<![a-z])raw(?![a-z])")
+_FILTERING = re.compile(
+    r"unfiltered|filtered|(?<![a-z])raw(?![a-z]|.(?:count|umi|data))"
+)  # raw counts are of cells
 
 
 def find_matrices(folder: Path) -> list[Path]:
@@ -106,7 +108,7 @@ def read_matrices(folder: Path, paths: list[Path], options: ReadOptions) -> Data
     dataset = read_matrix_market(path, options)
     if path.parent == folder:
         return dataset
-    which = {1: "filtered matrix", 0: "only matrix", -1: "unfiltered matrix, as there is no other,"}
+    which = {1: "filtered matrix", 0: "matrix", -1: "unfiltered matrix, as there is no other,"}
     return dataset.noting(f"Read the {which[_rank(path.relative_to(folder))]} in a subfolder.")
 
 

@@ -68,8 +68,19 @@ def _key_columns(table: Table) -> tuple[int, int] | None:
     features = [at for at, title in enumerate(titles) if _FEATURE_TITLE.fullmatch(title)]
     features += [at for at, values in samples.items() if look_like_genes(values)]
     if len(table.names) == 3 and len(samples) == 2:  # with one number a row, one sign is enough
+        if not cells and not features:
+            _refuse_untitled(table)
         cells, features = (cells + list(samples), features) if features else (cells, list(samples))
     return next(((cell, feature) for feature in features for cell in cells if cell != feature), None)
+
+
+def _refuse_untitled(table: Table) -> None:
+    keys = pd.DataFrame(table.others)
+    if table.n_rows >= 20 and (2 * keys.nunique() <= table.n_rows).all() and not keys.duplicated().any():
+        raise InputError(
+            f"{table.name} seems to have a row for each cell and feature, but does not show which column is "
+            "which. Title them cell and gene; or, if every row is a cell, say so with --cells-in rows."
+        )
 
 
 def _follows(values: pd.Series, first_rows: np.ndarray) -> bool:

@@ -99,7 +99,7 @@ def _instrument(dataset: Dataset) -> Origin | None:
     if len(dataset.var) > _PANEL:
         return None
     names = [*dataset.var.index, *map(str, dataset.var.get("channel", ()))]
-    if channels.is_mass_panel(dict.fromkeys(names)):
+    if channels.is_mass_panel(names):
         return "mass cytometry"
     set_aside = map(str, dataset.obs.columns) if dataset.origin == "table" else ()
     return "flow cytometry" if channels.is_flow_panel({*names, *set_aside}) else None
@@ -141,6 +141,9 @@ def _annotations(dataset: Dataset, options: ReadOptions, known: set[int]) -> dic
     names = list(dataset.var.index)
     rest = [at for at in range(len(names)) if at not in known]
     reasons = dict.fromkeys(_few_pcs(names, rest), "earlier results")
+    axes = [at for at in rest if names[at].lower() in ("x", "y", "z")]
+    if 2 <= len(axes) <= len(rest) / 4:
+        reasons |= dict.fromkeys(axes, "positions")
     if dataset.origin.endswith("cytometry"):
         table = Table(dataset.name, names, dataset.X, list(range(len(names))), {})
         # Dim channels of whole numbers, such as counts of ions, look like codes for groups.

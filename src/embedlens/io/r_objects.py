@@ -35,9 +35,12 @@ def load(path: Path) -> "RValue":
         warnings.simplefilter("ignore")  # about the extension
         try:
             return RValue.of(parse_data(data).object)
-        except NotImplementedError as error:
+        except (NotImplementedError, RecursionError, ValueError) as error:
+            if isinstance(error, ValueError) and "RObjectType" not in str(error):
+                raise  # damage, not a kind of object that rdata lacks
             raise InputError(
-                f"{path.name} holds something that only R can read ({error}). {EXPORT}"
+                f"{path.name} holds a raw vector or a promise, which only R can read. Empty x@misc and "
+                f"x@tools, or metadata(x), and save it again. If that does not help: {EXPORT}"
             ) from error
 
 

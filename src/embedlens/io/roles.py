@@ -141,7 +141,11 @@ def _unnamed_annotations(table: Table, candidates: list[int]) -> set[int]:
     judged = _edges(candidates)
     values = dict(zip(judged, dense(table.numbers_of(judged)).T, strict=True))
     whole = {at for at in judged if _are_whole(values[at][:100]) and _are_whole(values[at])}
-    numbering = {at for at in whole if _is_counter(values[at])}
+    numbering = {at for at in whole if table.n_rows >= 5 and columns.is_row_numbers(values[at])}
+    if len(whole) < len(judged):  # whole numbers alone may be a lattice
+        numbering |= {
+            at for at in whole if _is_counter(values[at]) and table.names[at] not in ("x", "y", "z")
+        }
     if len(numbering) == len(judged):
         return set()
     sizes = {at: np.unique(values[at], return_counts=True)[1] for at in whole if columns.is_codes(values[at])}
@@ -158,9 +162,7 @@ def _unnamed_annotations(table: Table, candidates: list[int]) -> set[int]:
 
 
 def _is_counter(values: np.ndarray) -> bool:
-    """Row numbers in any order, or whole numbers that rise in equal steps, perhaps starting again."""
-    if len(values) >= 5 and columns.is_row_numbers(values):
-        return True
+    """It rises in equal steps, and may start again now and then."""
     steps = np.diff(values)
     return len(values) >= 30 and steps[0] > 0 and (steps == steps[0]).mean() >= 0.9
 

@@ -3,30 +3,22 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy.sparse
 
 from embedlens.errors import InputError
 from embedlens.io import columns
 from embedlens.io.dataset import Dataset, Origin, axis, is_numbering, some
 from embedlens.io.evidence import WIDE, are_whole
 from embedlens.io.matrices import (
-    StoredMatrix,
-    as_rows,
-    in_memory,
-    row_range,
-    stack,
     stored_values,
-    take_columns,
 )
+from embedlens.io.stacking import first_rows, stack_columns
 from embedlens.io.stores import without_compression
-from embedlens.numerics.memory import require_memory
 
 SAMPLE = "sample"
 _LARGEST_LOGARITHM = 20  # log2 of a million
@@ -112,7 +104,8 @@ def _combine_cells(parts: dict[str, Dataset]) -> tuple[pd.DataFrame, list[str]]:
     obs.insert(0, SAMPLE, pd.Categorical.from_codes(codes, list(parts)))
     if obs.index.has_duplicates:
         obs = axis([f"{name}_{cell}" for name, part in parts.items() for cell in part.obs.index], obs)
-        notes.append("The inputs repeat each other's cell ids, so each id now starts with its sample's name.")
+        if any(part.has_ids for part in parts.values()):
+            notes.append("The inputs share cell ids, so each id now starts with its sample's name.")
     return obs, notes
 
 
@@ -131,13 +124,10 @@ def _combine_features(parts: dict[str, Dataset], obs: pd.DataFrame) -> Dataset:
     positions, notes = _match_features(parts)
     datasets = list(parts.values())
 
-    def stacked(matrices: list[Any]) -> Any:
-        return _stack([_choose(matrix, at) for matrix, at in zip(matrices, positions, strict=True)])
-
     shared = [key for key in datasets[0].layers if all(key in part.layers for part in datasets)]
     X, fault = None, _unlike_values(parts)
     if fault is None:
-        X = stacked([part.X for part in datasets])
+        X = stack_columns([part.X for part in datasets], positions)
     elif not shared:
         raise InputError(f"{fault} Save every input's raw counts, so that all are processed alike.")
     return Dataset(
@@ -145,7 +135,7 @@ def _combine_features(parts: dict[str, Dataset], obs: pd.DataFrame) -> Dataset:
         obs,
         _common_var([part.var.iloc[at] for part, at in zip(datasets, positions, strict=True)]),
         origin,
-        layers={key: stacked([part.layers[key] for part in datasets]) for key in shared},
+        layers={key: stack_columns([part.layers[key] for part in datasets], positions) for key in shared},
         uns={"log1p": datasets[0].uns["log1p"]} if all("log1p" in part.uns for part in datasets) else {},
         notes=(*notes, f"{fault} So X was left out.") if fault else tuple(notes),
     )
@@ -178,7 +168,7 @@ def _kind_of_values(dataset: Dataset) -> str | None:
     """None for a few measurements, whose signs and sizes may well differ between samples."""
     if len(dataset.var) <= WIDE or dataset.origin.endswith("cytometry"):
         return None
-    values = stored_values(_rows(_readable(dataset.X), 0, min(dataset.n_cells, 200)))
+    values = stored_values(first_rows(dataset.X, 200))
     values = values[np.isfinite(values) & (values != 0)]
     if len(values) == 0:
         return None
@@ -251,59 +241,3 @@ def _common_var(frames: list[pd.DataFrame]) -> pd.DataFrame:
         if name in shared
     }
     return var.assign(**widest)
-
-
-def _readable(matrix: Any) -> Any:
-    """In a form that gives any of its rows cheaply."""
-    is_by_rows = isinstance(matrix, StoredMatrix) and matrix.layout != "csc"
-    return matrix if is_by_rows else as_rows(in_memory(matrix), "the matrix")
-
-
-def _choose(matrix: Any, positions: np.ndarray) -> Any:
-    matrix = _readable(matrix)
-    return (
-        matrix if np.array_equal(positions, np.arange(matrix.shape[1])) else take_columns(matrix, positions)
-    )
-
-
-def _rows(matrix: Any, start: int, stop: int) -> Any:
-    return (
-        matrix.rows([(start, stop)]) if isinstance(matrix, StoredMatrix) else row_range(matrix, start, stop)
-    )
-
-
-def _stack(matrices: list[Any]) -> Any:
-    def n_bytes(matrix: Any) -> int:
-        return matrix.nbytes if hasattr(matrix, "nbytes") else matrix.data.nbytes + matrix.indices.nbytes
-
-    size, shape = (
-        sum(map(n_bytes, matrices)),
-        (sum(matrix.shape[0] for matrix in matrices), matrices[0].shape[1]),
-    )
-    if not any(isinstance(matrix, StoredMatrix) for matrix in matrices):
-        require_memory(size, "Combining the inputs", "Convert them to h5ad, which is read in pieces.")
-        return as_rows(stack(matrices), "the inputs")
-    is_sparse = any(
-        scipy.sparse.issparse(matrix) or getattr(matrix, "layout", "") == "csr" for matrix in matrices
-    )
-    return StackedMatrix(
-        Path("the inputs"), "X", "csr" if is_sparse else "dense", shape, size, parts=tuple(matrices)
-    )
-
-
-@dataclass(frozen=True)
-class StackedMatrix(StoredMatrix):
-    """Matrices one below another, of which some are on disk and stay there."""
-
-    parts: tuple[Any, ...] = ()
-
-    @contextmanager
-    def _node(self) -> Iterator[Any]:
-        yield np.cumsum([0, *(part.shape[0] for part in self.parts)])
-
-    def _range(self, node: Any, start: int, stop: int) -> Any:
-        cuts = zip(
-            self.parts, np.maximum(start - node[:-1], 0), np.minimum(stop, node[1:]) - node[:-1], strict=True
-        )
-        rows = stack([_rows(part, int(first), int(last)) for part, first, last in cuts if first < last])
-        return as_rows(scipy.sparse.csr_array(rows), "the inputs") if self.layout == "csr" else rows
