@@ -84,12 +84,17 @@ def rates(hits):
 
 
 def unaltered():
+    """Also with ten columns, which stands in for a latent space that is less like the uncorrected one."""
     for name in STUDIES:
-        yield {
-            "unaltered Harmony": name,
-            "alarms with labels": len(alarms(study(name), True)),
-            "without": len(alarms(study(name), False)),
-        }
+        for title, columns in {"all": None, "first 10": 10}.items():
+            cells = study(name)._replace(after=np.ascontiguousarray(study(name).after[:, :columns]))
+            with_labels, without = (alarms(cells, with_labels) for with_labels in (True, False))
+            yield {
+                "unaltered Harmony": name,
+                "columns": title,
+                "alarms with labels": with_labels or 0,
+                "without": without or 0,
+            }
 
 
 def mergers():

@@ -1,6 +1,6 @@
 """Speed, memory and honesty of the scores.
 
-python -m benchmarks.measures [scikit-learn] [zadu] [scale] [million] [hard] [coverage]
+python -m benchmarks.measures [scikit-learn] [zadu] [scale] [million] [hard] [coverage] [dijkstra] [uniform]
 """
 
 import sys
@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 import embedlens as el
-from benchmarks.data import load, simulated
+from benchmarks.data import load, shared_folder, simulated
 from benchmarks.harness import print_table, race
 from embedlens.measures import ScoringOptions, score_layouts
+from embedlens.measures.paths import path_lengths, without_shortcuts
 from embedlens.numerics.space import Space
 
 PEER_ROWS = 20_000
@@ -80,7 +81,7 @@ def against_zadu(rows=PEER_ROWS):
 def at_scale():
     for name in "pbmc3k", "kang_ifnb", "fashion50":
         X, labels = load(name)
-        layouts, graph = lay_out(X, seeds=3), el.nearest_neighbors(X, 90)
+        layouts, graph = lay_out(X, seeds=3), el.nearest_neighbors(X, 30, exact=True)  # as `compare` has it
         first = {method: layout[:1] for method, layout in layouts.items()}
         yield {
             "data": name,
@@ -154,6 +155,54 @@ def coverage(resamples=1000, n=1500, sample=300):
         yield {"measure": measure, "covered": f"{share:.1%}"}
 
 
+def against_scipys_dijkstra(n_sources=20):
+    from scipy.sparse.csgraph import dijkstra
+
+    for name in "pbmc3k", "fashion50":
+        X = load(name)[0]
+        edges, _ = without_shortcuts(el.nearest_neighbors(X, 30))
+        sources = np.arange(n_sources)
+        runs = {
+            "ours": partial(path_lengths, edges, sources, sources[::-1]),
+            "SciPy": partial(dijkstra, edges, directed=False, indices=sources),
+        }
+        ours, theirs = (timing.seconds for timing in race(runs).values())
+        yield {
+            f"Dijkstra from {n_sources} sources": name,
+            "embedlens s": ours,
+            "SciPy s": theirs,
+            "ratio": theirs / ours,
+        }
+
+
+def uniform_types(runs=20):
+    """How often a layout leads on neighbourhoods when the cell types have nothing inside them."""
+    import anndata
+
+    cells = anndata.read_h5ad(shared_folder() / "data" / "pbmc3k.h5ad")
+    counts, types = cells.X.toarray(), cells.obs["cell_type"].to_numpy(str)
+    counts, depth = counts[:, (counts > 0).sum(axis=0) > 100], counts.sum(axis=1, keepdims=True)
+    profiles = {
+        name: counts[types == name].sum(axis=0) / depth[types == name].sum() for name in np.unique(types)
+    }
+    for noise in "Poisson", "overdispersed":
+        outcomes = []
+        for run in range(runs):
+            rng = np.random.default_rng(run)
+            rows = rng.choice(len(types), 800, replace=False)
+            means = depth[rows] * np.array([profiles[name] for name in types[rows]])
+            means = means if noise == "Poisson" else means * rng.gamma(2, 0.5, means.shape)
+            data = anndata.AnnData(rng.poisson(means).astype(np.float32))
+            options = {
+                "seeds": 1,
+                "measures": ("overlap", "held_out_overlap"),
+                "labels": types[rows] if run % 2 else None,
+            }
+            outcomes.append(set(el.compare(data, METHODS, **options).verdicts["outcome"]))
+        led, denied = (sum(outcome in each for each in outcomes) for outcome in ("leader", "unconfirmed"))
+        yield {"uniform types": noise, "runs": runs, "with a local leader": led, "with a lead denied": denied}
+
+
 PARTS = {
     "scikit-learn": against_scikit_learn,
     "zadu": against_zadu,
@@ -161,6 +210,8 @@ PARTS = {
     "million": at_a_million,
     "hard": on_hard_inputs,
     "coverage": coverage,
+    "dijkstra": against_scipys_dijkstra,
+    "uniform": uniform_types,
 }
 
 if __name__ == "__main__":

@@ -67,6 +67,11 @@ def test_a_fault_of_the_data_counts_against_no_layout(scores):
     pd.testing.assert_frame_equal(advise(scores, findings), advise(scores, found()))
 
 
+def test_the_paragraph_owns_up_to_a_fault_of_the_data(scores):
+    findings = found(*((name, "overcorrection", 1) for name in LAYOUTS))
+    assert "in every layout. Fault 0." in reviewer_paragraph(advise(scores, findings), scores, findings)
+
+
 def test_a_purpose_that_no_score_answers_has_no_row():
     assert advise(scored(X, LAYOUTS, measures="spearman"), found()).purpose.tolist() == ["relations"]
     nothing = scored(X, LAYOUTS, measures="emd")

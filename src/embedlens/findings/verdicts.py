@@ -8,7 +8,7 @@ import pandas as pd
 
 from embedlens.findings.standings import Standings, Verdict, standings
 from embedlens.findings.thresholds import MOSTLY_DEPTH
-from embedlens.findings.words.verdicts import WORDINGS, VerdictWords
+from embedlens.findings.words.verdicts import VerdictWords
 from embedlens.measures import Scores
 
 # A lead on the first measure counts only if it also holds on the second.
@@ -96,6 +96,3 @@ def _row(verdict: Verdict) -> dict[str, Any]:
         return row
     lead = deciding.lead(deciding.best, rival)
     return row | {"runner_up": rival, "runner_up_value": deciding.values[rival], **vars(lead)}
-
-
-QUESTIONS = WORDINGS

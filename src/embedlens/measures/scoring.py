@@ -55,6 +55,7 @@ YARDSTICK_MEASURES = (
     "geodesic_correlation",
     "group_purity",
     "group_reversals",
+    "density_correlation",
 )
 
 _TABLE_COLUMNS = [

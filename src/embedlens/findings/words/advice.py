@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from embedlens.findings.claims import ABOUT_DATA
 from embedlens.findings.record import Findings
 from embedlens.findings.standings import Choice, Standings, standings
 from embedlens.findings.words.naming import joined
@@ -74,7 +75,9 @@ class AdviceWords:
         behind = [name for name in table.values if table.lead(layout, name).holds]
         alike = [name for name in table.values if name not in (layout, *ahead, *behind)]
         rank = ""
-        if alike:
+        if len(alike) > 2 and not (ahead or behind):
+            rank = ", much like the other layouts"
+        elif alike:
             rank = f", much like {self._titles(*alike)}"
         elif behind:
             rank = f", against {self._titles.with_values(table, behind[:1])}" if ahead else ", the best here"
@@ -96,7 +99,7 @@ class AdviceWords:
         value = shown(table.measure, usual[best])
         if gains[best] > 2 * table.margin:  # both are single seeds
             return f"A fresh {best} of the same data does better ({value})."
-        return f"The usual methods do no better on the same data ({best} {value})."
+        return f"None of the usual methods does clearly better ({best} {value})."
 
     def for_reviewer(self, choice: Choice, faults: pd.DataFrame, advice: pd.DataFrame) -> str:
         """`faults` are the chosen layout's misleading findings."""
@@ -113,6 +116,7 @@ class AdviceWords:
             self._why(choice),
             *self._fidelity(choice),
             self._checks(title, faults),
+            self._fault_of_the_data(),
             f"{listed(others)}." if others else "",
             "As in any two-dimensional layout, the sizes of groups and the widths of gaps are not to scale.",
         )
@@ -167,6 +171,15 @@ class AdviceWords:
         worst = f"; the worst {_QUOTED_FINDINGS} follow" if len(faults) > _QUOTED_FINDINGS else ""
         count = f"{checks} {plural(len(faults), 'misleading feature')}{worst}."
         return joined(count, *faults["sentence"][:_QUOTED_FINDINGS])
+
+    def _fault_of_the_data(self) -> str:
+        table = self._findings.table
+        sentences = table["sentence"][table["severe"] & table["kind"].isin(ABOUT_DATA)]
+        return (
+            f"One fault lies in the data, and so in every layout. {sentences.iloc[0]}"
+            if len(sentences)
+            else ""
+        )
 
 
 def _fact(table: Standings, layout: str) -> str:

@@ -8,7 +8,7 @@ from embedlens.findings.standings import Standings
 from embedlens.findings.words.layouts import METHOD_TITLES
 from embedlens.findings.words.phrases import listed
 
-MOST_NAMED = 6  # layouts in one list
+MOST_NAMED = 8  # layouts in one list
 
 _SHARES = (
     "overlap",

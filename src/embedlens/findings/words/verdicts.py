@@ -106,7 +106,9 @@ class VerdictWords:
             self._depth(verdict) if verdict.question == "density" else "",
             yardstick_sentence(self._yardstick, table),
         )
-        caveat = joined(wording.caveat, self._untested(verdict), self._attribution(table))
+        caveat = joined(
+            wording.caveat, self._untested(verdict), self._circularity(table), self._attribution(table)
+        )
         basis = f"By {wording.criterion} {_scale(table)}, against {table.conditions['reference']}"
         sentence = joined(answer, f"{basis}, {self._evidence(table)}.", _controls(table), caveat)
         return {
@@ -124,7 +126,8 @@ class VerdictWords:
         if verdict.outcome == "chance":
             return f"No layout does better than chance ({span(table, table.values)})."
         if not table.behind:
-            return f"{titles(*table.tied)} are alike ({span(table, table.tied)})."
+            subject = titles(*table.tied) if len(table.tied) <= 3 else f"All {len(table.tied)} layouts"
+            return f"{subject} are alike ({span(table, table.tied)})."
         wins = wording.one_wins if len(table.tied) == 1 else wording.several_win
         behind = titles.with_values(table, table.behind)
         return f"{titles(*table.tied)} {wins} ({span(table, table.tied)}), ahead of {behind}."
@@ -172,6 +175,11 @@ class VerdictWords:
         if verdict.question != "local" or verdict.outcome != "leader" or was_tested:
             return ""
         return "The lead was not tested on held-out genes, so the extra neighbours may be noise."
+
+    def _circularity(self, table: Standings) -> str:
+        if table.measure != "group_purity" or not self._scores.labels.empty:
+            return ""
+        return "The groups are clusters of the neighbour graph, which favours methods that follow that graph."
 
     def _evidence(self, table: Standings) -> str:
         if table.runner_up is None:
