@@ -216,11 +216,17 @@ class Explorer:
         codes = np.full(self.total, len(sides), np.uint8)
         for code, side in enumerate(sides):
             codes[side] = code
-        named = [
-            {"name": name, "count": len(side)}
-            for name, side in zip(_SIDE_NAMES[len(sides)], sides, strict=True)
-        ]
+        names = self._side_names(sides)
+        named = [{"name": name, "count": len(side)} for name, side in zip(names, sides, strict=True)]
         return finding | {"layer": pack_indices(codes[self.rows]), "sides": named}
+
+    def _side_names(self, sides: list[np.ndarray]) -> list[str]:
+        """After their commonest groups, where those tell two sides apart."""
+        if len(sides) == 2 and self.groups is not None and self._group_codes is not None:
+            codes = [np.bincount(self._group_codes[side]).argmax() for side in sides]
+            if codes[0] != codes[1]:
+                return [f"Side with {self.colorings[self.groups].categories[code].name}" for code in codes]
+        return _SIDE_NAMES[len(sides)]
 
     def _whole_group(self, rows: np.ndarray) -> int | None:
         if self.groups is None or self._group_codes is None:

@@ -5,10 +5,12 @@ from typing import Any
 
 from embedlens.engine.parts import REGISTRY
 from embedlens.errors import InputError
+from embedlens.findings.thresholds import RESOLUTION
 from embedlens.findings.words import listed, plural
 from embedlens.recipes import METHODS, Method
 from embedlens.report.colorings import OTHER, colorings
 from embedlens.report.names import is_pca, layout_titles, sampling_note
+from embedlens.report.reading import tested_on_genes
 from embedlens.report.summaries import headline_rows, score_rows
 from embedlens.results import Layout, Record
 
@@ -18,7 +20,17 @@ MAIN_SETTINGS = ("perplexity", "n_neighbors", "min_dist", "init", "n_epochs")
 
 def methods_paragraph(record: Record) -> str:
     """What was done, from the input to the verdicts."""
-    parts = (_reference, _graph, _computed_layouts, _outside_layouts, _scoring, _judging)
+    parts = (
+        _reference,
+        _graph,
+        _computed_layouts,
+        _outside_layouts,
+        _scoring,
+        _leading,
+        _grouping,
+        _judging,
+        _integration,
+    )
     return " ".join(filter(None, (part(record) for part in parts)))
 
 
@@ -159,7 +171,7 @@ def _scoring(record: Record) -> str:
     return text
 
 
-def _judging(record: Record) -> str:
+def _leading(record: Record) -> str:
     parts = []
     if len(record.layouts) > 1:
         has_range = any(len(layout.seeds) > 1 for layout in record.layouts.values())
@@ -168,9 +180,51 @@ def _judging(record: Record) -> str:
             "A layout was said to lead on a criterion only if its paired difference from every other "
             f"exceeded the 95% sampling interval, {seeds} and a practical margin."
         )
-    if record.reference.X.shape[1]:
-        groups = f"the groups of {record.labels}" if record.labels else "each layout's islands"
+    if (record.scores.table["measure"] == "held_out_overlap").any():
         parts.append(
-            f"Gaps drawn among {groups} were tested in the reference, by neighbour links and density."
+            "For held-out overlap, each method laid out one half of the variable genes and was scored "
+            "against the other half."
         )
     return " ".join(parts)
+
+
+def _grouping(record: Record) -> str:
+    if record.findings.clusters is None:
+        return ""
+    test = (
+        "replicated" if tested_on_genes(record) else "lay in a valley of density or had few links across it"
+    )
+    found = plural(int(record.findings.clusters.max()) + 1, "cluster")
+    return (
+        f"Leiden clusters of the shared-neighbour graph (resolution {RESOLUTION:g}) were merged until every "
+        f"border {test}, which left {found}."
+    )
+
+
+def _judging(record: Record) -> str:
+    if not record.reference.X.shape[1]:
+        return ""
+    unlabelled = "each layout's islands" if record.findings.clusters is None else "the clusters"
+    groups = f"the groups of {record.labels}" if record.labels else unlabelled
+    parts = [f"Gaps drawn among {groups} were tested in the reference, by neighbour links and density."]
+    if tested_on_genes(record):
+        parts.append(
+            "A difference was said to replicate if genes chosen on half of the cells, dealt into two "
+            "disjoint sets, agreed on the other half."
+        )
+    table = record.findings.table
+    if "n_references" in table and (table["n_references"] > 1).any():
+        parts.append("Findings were retested in other versions of the reference, and kept if most agreed.")
+    return " ".join(parts)
+
+
+def _integration(record: Record) -> str:
+    if record.integration is None:
+        return ""
+    text = (
+        f"Mixing over {record.batch} was measured within each group, as the neighbour links between "
+        "batches over those expected by chance"
+    )
+    if record.integration["conservation"].isna().all():
+        return f"{text}."
+    return f"{text}, before and after correction, with the share of within-batch neighbours that survived."

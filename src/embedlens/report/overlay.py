@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 from embedlens.findings.thresholds import MISLEADING
 from embedlens.report.colorings import Coloring, PictureKey
 from embedlens.report.geometry import GroupSamples, main_body, sampled
-from embedlens.report.reading import finding_sides, kind_title
+from embedlens.report.reading import finding_sides, kind_title, tested_on_genes
 from embedlens.results import Record
 
 KEY = {
@@ -67,7 +67,7 @@ class Overlay:
             codes = groups.layer(np.arange(len(record.reference.ids)))
             samples = GroupSamples.of(codes, len(groups.categories) - 1)
             self._samples = {groups.categories[code].name: cells for code, cells in samples.cells.items()}
-        self._joined, self._separate = _joined_pairs(record), _pairs_called(record, "separate")
+        self._joined, self._separate = _joined_pairs(record), _separate_pairs(record)
 
     def marks(self, picture: PictureKey, scaled: np.ndarray) -> Marks:
         """`scaled` has a row for every cell."""
@@ -77,8 +77,8 @@ class Overlay:
         found = table[(table["layout"] == picture[0]) & is_seen]
         really_split = {(name, name) for name in found.loc[found["kind"] == "real_split", "groups"]}
         real_gaps = self._separate.difference(self._joined) | really_split
-        connections = [*self._links(islands), *_gaps(islands, real_gaps)]
-        return Marks(connections, self._rings(found, scaled))
+        links = list(self._links(islands))
+        return Marks([*links, *_gaps(islands, links, real_gaps)], self._rings(found, scaled))
 
     def _links(self, islands: dict[str, list[np.ndarray]]) -> Iterator[Connection]:
         """From centre to centre, between islands of the two groups that are each other's nearest."""
@@ -92,8 +92,7 @@ class Overlay:
                         yield Connection(kind, (a, b), ends, round(weight, 2))
 
     def _rings(self, found: pd.DataFrame, scaled: np.ndarray) -> list[Ring]:
-        markers = self._record.findings.markers
-        has_genes = markers is not None and len(markers) > 0
+        has_genes = tested_on_genes(self._record)
         has_island = found["kind"].isin(_ABOUT_FIRST_SIDE + _ABOUT_SMALLER_SIDE)
         rings: list[Ring] = []
         for row, kind in found.loc[has_island & (found["severity"] >= MISLEADING), "kind"].items():
@@ -108,18 +107,25 @@ class Overlay:
         return rings[:_MAX_RINGS]
 
 
-def _gaps(islands: dict[str, list[np.ndarray]], real: set[tuple[str, str]]) -> Iterator[Connection]:
-    """From shore to shore, for the real ones of the gaps that a reader sees: the islands' spanning tree."""
+def _gaps(
+    islands: dict[str, list[np.ndarray]], links: list[Connection], real: set[tuple[str, str]]
+) -> Iterator[Connection]:
+    """From shore to shore: the shortest real gaps that, with the links, join all islands in a tree."""
     named = [(name, island) for name, parts in islands.items() for island in parts]
     if len(named) < 2:
         return
     centers = _centers([island for _, island in named])
-    for first, second in zip(*minimum_spanning_tree(cdist(centers, centers)).nonzero(), strict=True):
-        (a, one), (b, other) = named[first], named[second]
-        distances = cdist(one, other)
-        if _pair(a, b) in real and distances.min() > _VISIBLE_GAP:
+    is_real = np.array([[_pair(a, b) in real for b, _ in named] for a, _ in named])
+    lengths = np.where(is_real, 1 + cdist(centers, centers), 0)  # 0 is no edge
+    for link in links:
+        one, other = cdist(link.ends, centers).argmin(axis=1)
+        lengths[one, other] = lengths[other, one] = 0.5
+    for first, second in zip(*(minimum_spanning_tree(lengths) >= 1).nonzero(), strict=True):
+        (a, shore), (b, far_shore) = named[first], named[second]
+        distances = cdist(shore, far_shore)
+        if distances.min() > _VISIBLE_GAP:
             here, there = np.unravel_index(distances.argmin(), distances.shape)
-            yield Connection("gap", (a, b), np.round([one[here], other[there]], 3).tolist())
+            yield Connection("gap", (a, b), np.round([shore[here], far_shore[there]], 3).tolist())
 
 
 def _centers(islands: list[np.ndarray]) -> np.ndarray:
@@ -144,6 +150,15 @@ def _pairs_called(record: Record, verdict: str) -> set[tuple[str, str]]:
     if record.gaps is None:
         return set()
     return {_pair(a, b) for a, b in record.gaps.loc[record.gaps["verdict"] == verdict, ["a", "b"]].to_numpy()}
+
+
+def _separate_pairs(record: Record) -> set[tuple[str, str]]:
+    """A group too small for the gap test of all pairs may still be known to be distinct from its nearest."""
+    pairs, groups = _pairs_called(record, "separate"), record.findings.groups
+    if groups is None:
+        return pairs
+    distinct = groups.loc[groups["relation"] == "distinct", ["group", "nearest"]]
+    return pairs | {_pair(a, b) for a, b in distinct.to_numpy()}
 
 
 def _joined_pairs(record: Record) -> dict[tuple[str, str], tuple[str, float]]:

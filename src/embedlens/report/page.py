@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from markupsafe import escape
 
-from embedlens.findings.thresholds import MIN_CELLS, MISLEADING
+from embedlens.findings.thresholds import MIN_CELLS
 from embedlens.numerics.threads import use_threads
 from embedlens.report import charts, drawn_cells, summaries
 from embedlens.report.explorer import Explorer
@@ -97,7 +97,7 @@ def _cautions(found: list[Statement], layout: str) -> list[tuple[int, str, Examp
     about = [
         (at, each.title, each.examples[layout]) for at, each in enumerate(found) if layout in each.examples
     ]
-    return [caution for caution in about if caution[2].severity >= MISLEADING]
+    return [caution for caution in about if caution[2].severity > 0]
 
 
 def _groups(explorer: Explorer) -> dict[str, Any]:

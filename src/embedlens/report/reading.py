@@ -79,6 +79,16 @@ def gap_answers(record: Record) -> Iterator[tuple[str, str, str]]:
             yield pair.a, pair.b, f"{pair.sentence} No layout was found to mislead about these two."
 
 
+def tested_on_genes(record: Record) -> bool:
+    """Whether differences could be tested for replication."""
+    groups = record.findings.groups
+    if groups is None:
+        return False
+    return bool(groups["replication"].notna().any()) or "held_out_overlap" in set(
+        record.scores.table["measure"]
+    )
+
+
 def advised_layout(record: Record) -> str:
     """The layout for showing groups. Without advice, the one that keeps the most neighbours."""
     if record.advice is not None and len(record.advice):

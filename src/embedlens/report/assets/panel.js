@@ -150,7 +150,7 @@ export class Panel extends Thumbnail {
     const value = values[this.layout.pictures.indexOf(this.pictureIndex)];
     const cells = selection?.neighbors ? [selection.cell] : selection?.cells;
     const picked = cells && coloring !== null ? meanValue(data.colorings[coloring], this.pictureIndex, cells) : NaN;
-    const range = values.length > 1 ? `${fixed(Math.min(...values))}–${fixed(Math.max(...values))}` : "";
+    const range = values.length > 1 ? `${fixed(Math.min(...values), 3)}–${fixed(Math.max(...values), 3)}` : "";
     const share = (number) => clamp(number || 0, 0, 1);
     return html(
       "div",
