@@ -11,7 +11,7 @@ from embedlens.measures import CATALOG
 from embedlens.results import Layout, Record
 
 UNVERIFIED = "input not verified"
-_SHORT = 24  # letters
+_SHORT = 22  # letters
 
 
 def layout_titles(record: Record) -> dict[str, str]:
@@ -34,15 +34,15 @@ def short_names(names: list[str]) -> list[str]:
     """Names that fit beside a group, and that still differ from each other.
 
     >>> short_names(["B", "CD4-positive, naive alpha-beta T cell", "CD4-positive, memory alpha-beta T cell"])
-    ['B', 'CD4-po…naive alpha-beta…', 'CD4-po…memory alpha-bet…']
+    ['B', 'CD4-po…naive alpha-be…', 'CD4-po…memory alpha-b…']
     """
     alike: dict[str, list[str]] = defaultdict(list)
     for name in names:
-        alike[name if len(name) <= _SHORT else f"{name[:14]}…{name[-9:]}"].append(name)
+        alike[name if len(name) <= _SHORT else f"{name[:13]}…{name[-8:]}"].append(name)
     chosen = {}
     for short, group in alike.items():
         start = max(6, len(commonprefix(group)))  # noqa: RUF071  (these are no paths)
-        cut = [short] if len(group) == 1 else [f"{name[:6]}…{name[start : start + 16]}…" for name in group]
+        cut = [short] if len(group) == 1 else [f"{name[:6]}…{name[start : start + 14]}…" for name in group]
         chosen |= dict(zip(group, cut, strict=True))
     uses = pd.Series(list(chosen.values()), dtype=object).value_counts()
     return [chosen[name] if uses[chosen[name]] == 1 and len(name) > _SHORT else name for name in names]

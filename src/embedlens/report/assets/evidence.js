@@ -23,7 +23,9 @@ const islandMark = ([cx, cy], r) => svg("circle", { class: "evidence misleading"
 
 export function evidenceMarks({ picture, camera, width, height }) {
   const { connections, rings } = picture.marks;
-  const size = Math.min(1, Math.sqrt(Math.min(width, height) / 500));
+  // Smaller in a small panel and in a crowd, and larger again when zoomed in on.
+  const room = (Math.min(width, height) / 500) * camera.view.zoom * Math.min(1, Math.sqrt(20 / connections.length));
+  const size = Math.min(1, Math.sqrt(room));
   return [
     ...connections.map(({ kind, ends, weight }) => connectionMark(kind, ...ends.map((end) => camera.toScreen(end)), weight, size)),
     ...rings.map(({ center, radius }) => islandMark(camera.toScreen(center), radius * camera.scale)),

@@ -5,12 +5,13 @@ import { selectGroups } from "./selections.js";
 import { data, drawOrder, pictureOf, state, update } from "./state.js";
 
 const FILTER_FROM = 20; // categories
-const MOST_COLUMNS = 3;
+const WIDEST_LEGEND = 0.36; // of the window, as in explorer.css
 const MOST_ENTRIES = 1000; // the search box finds the rest
 // In pixels, as in explorer.css.
 const ROOMY = { row: 21, font: "12.5px", nameWidth: 130 };
-const COMPACT = { row: 14, font: "11px", around: 24 };
-const LEGEND_HEADING = 80;
+const COMPACT = { row: 14, font: "11px", around: 23 };
+const LEGEND_HEADING = 104;
+const COUNT_WIDTH = 45;
 const GAP_TEST_HEIGHT = 40;
 
 function scaleKey(coloring) {
@@ -27,11 +28,12 @@ function fitEntries(list, categories) {
   const room = byId("layouts").clientHeight - LEGEND_HEADING - (byId("layouts").matches(".wide") ? GAP_TEST_HEIGHT : 0);
   const lines = categories.reduce((sum, { name }) => sum + Math.ceil(textWidth(name, ROOMY.font) / ROOMY.nameWidth), 0);
   const isCompact = lines * ROOMY.row > Math.max(room, 200);
-  const columns = Math.min(MOST_COLUMNS, Math.ceil((categories.length * COMPACT.row) / Math.max(room, 200)));
-  const widest = Math.max(...categories.slice(0, MOST_ENTRIES).map(({ short }) => textWidth(short, COMPACT.font)));
+  const width = COMPACT.around + Math.max(0, ...categories.slice(0, MOST_ENTRIES).map(({ short }) => textWidth(short, COMPACT.font)));
+  const needed = Math.ceil((categories.length * COMPACT.row) / Math.max(room, 200));
+  const columns = Math.max(1, Math.min(needed, Math.floor((WIDEST_LEGEND * innerWidth) / width)));
   list.classList.toggle("compact", isCompact);
   list.classList.toggle("several", columns > 1);
-  byId("legend").style.setProperty("--wanted-width", `${isCompact ? columns * (widest + COMPACT.around) : 0}px`);
+  byId("legend").style.setProperty("--wanted-width", `${isCompact ? Math.max(columns * width, width + COUNT_WIDTH) : 0}px`);
   list.style.setProperty("--columns", columns);
   return isCompact;
 }
