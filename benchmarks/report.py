@@ -1,9 +1,9 @@
 """How long the report takes to write, to open and to answer a lasso, with the default panels.
 
-python -m benchmarks.report [CELLS]
+python -m benchmarks.report [CELLS | RESULTS_FOLDER]
 
-The first row is a real comparison of simulated cells. The second holds ten jittered copies of each of them,
-which costs the page what a run of that size would, and spares the benchmark that run.
+The first row is a real comparison of simulated cells, or a saved one. The second holds ten jittered copies
+of each cell, which costs the page what a run of that size would, and spares the benchmark that run.
 """
 
 import shutil
@@ -22,6 +22,7 @@ import embedlens as el
 from benchmarks.data import simulated
 from benchmarks.harness import print_table, race
 from embedlens.report import render_html
+from tests.report.driving import CHROMIUM_FLAGS
 
 COPIES = 10
 LASSO_POINTS = 40
@@ -68,10 +69,14 @@ def enlarged(record):
         graph=replace(record.graph, indices=neighbors),
         annotations=record.annotations.iloc[rows],
         scores=replace(
-            scores, cells=scored, samples=scores.samples | {"cells": scores.samples["cells"][:10_000]}
+            scores,
+            cells=scored,
+            later_cells={},
+            samples=scores.samples | {"cells": scores.samples["cells"][:10_000]},
         ),
         findings=replace(
             findings,
+            clusters=findings.clusters[rows],
             cells=list(map(copied, findings.cells)),
             table=findings.table.assign(n_first=findings.table["n_first"] * COPIES, seed_index=0),
         ),
@@ -88,7 +93,7 @@ def open_and_lasso(browser, path):
     seconds = time.perf_counter() - began
 
     page.evaluate(TIME_LASSO)
-    box = page.locator(".plot").last.bounding_box()
+    box = page.locator(".panel .plot").bounding_box()
     for step, angle in enumerate(np.linspace(0, 2 * np.pi, LASSO_POINTS)):
         across, down = 0.5 + 0.4 * np.cos(angle), 0.5 + 0.4 * np.sin(angle)
         page.mouse.move(box["x"] + across * box["width"], box["y"] + down * box["height"])
@@ -115,15 +120,18 @@ def measure(record, run_seconds, browser, path):
     }
 
 
-def main(n=100_000):
+def main(source="100000"):
     chromium = shutil.which("chromium")
     if chromium is None:
         raise SystemExit("Skipped: install chromium.")
-    record, seconds = compared(n)
+    record, seconds = compared(int(source)) if source.isdigit() else (el.load(source).record, None)
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as folder:
-        browser, path = playwright.chromium.launch(executable_path=chromium), Path(folder) / "report.html"
+        browser, path = (
+            playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS),
+            Path(folder) / "report.html",
+        )
         print_table(measure(*case, browser, path) for case in [(record, seconds), (enlarged(record), None)])
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

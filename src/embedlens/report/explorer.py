@@ -11,7 +11,16 @@ from scipy.spatial import KDTree
 
 from embedlens.numerics.threads import parallel_map
 from embedlens.report import palettes
-from embedlens.report.colorings import FIDELITY, OTHER, Coloring, PictureKey, colorings, find, group_name
+from embedlens.report.colorings import (
+    FIDELITY,
+    OTHER,
+    Coloring,
+    PictureKey,
+    cluster_name,
+    colorings,
+    find,
+    group_name,
+)
 from embedlens.report.drawn_cells import drawn_cells
 from embedlens.report.geometry import GroupSamples, View, count_outside
 from embedlens.report.names import is_pca, layout_titles, short_names
@@ -105,6 +114,8 @@ class Explorer:
         for each in categories:
             if each["name"] in coloring.palette:
                 each["dark"] = palettes.visible_on_dark(each["color"])
+        if coloring.name == cluster_name(self.record) == group_name(self.record):
+            self._add_markers(categories)
         if coloring.names_groups:
             packed["targets"] = self._label_targets(GroupSamples.of(layers[0], len(categories) - 1))
         return packed | {
@@ -112,6 +123,13 @@ class Explorer:
             "categories": categories,
             "onTop": coloring.on_top,
         }
+
+    def _add_markers(self, clusters: list[dict[str, Any]]) -> None:
+        """A cluster's number says nothing, so the legend gives its first two markers."""
+        if (groups := self.record.findings.groups) is not None:
+            markers = dict(zip(groups["group"], groups["markers"], strict=True))
+            for each in clusters:
+                each["markers"] = ", ".join(markers.get(each["name"], "").split(", ")[:2])
 
     @cached_property
     def _group_codes(self) -> np.ndarray | None:

@@ -61,7 +61,7 @@ function categoryRows(list) {
 
   const colors = categoryColors();
   return codes.slice(0, MOST_ENTRIES).map((code) => {
-    const { name, short } = categories[code];
+    const { name, short, markers } = categories[code];
     const count = whole((counts || sizes)[code]);
     const isIsolated = selection?.groups?.includes(code) ?? false;
     const isAbsent = counts ? counts[code] === 0 : Boolean(selection) && !isIsolated;
@@ -70,6 +70,7 @@ function categoryRows(list) {
       { class: isAbsent ? "entry absent" : "entry", "aria-pressed": isIsolated, "data-code": code, title: `${name}: ${count}` },
       swatch(colors[code] ?? "var(--dot)"),
       html("span", { class: "name" }, isCompact ? short : name),
+      html("span", { class: "markers" }, isCompact ? "" : (markers ?? "")),
       html("span", { class: "count" }, count),
     );
     if (counts) row.style.setProperty("--share", counts[code] / selection.cells.length);
