@@ -57,7 +57,9 @@ def test_a_layouts_own_record_gives_columns_and_metric(spaces):
     layout = el.embed(spaces["X_pca"][:, 1:7], metric="cosine", n_epochs=100)
     record = {"params": {"use_rep": "X_pca", "dims": np.arange(1, 7), "metric": "cosine"}}
     reference, notes, _ = audited(cells(spaces, uns={"umap": record}), {"X_umap": layout})
-    assert reference.summary.endswith("cosine: columns 2 to 7 of the stored X_pca, which the stored umap used")
+    assert reference.summary.endswith(
+        "cosine: columns 2 to 7 of the stored X_pca, which the stored umap used"
+    )
     assert notes == ""
 
 

@@ -1,5 +1,3 @@
-import base64
-import io
 import json
 import re
 from itertools import pairwise
@@ -7,11 +5,10 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
 
 import embedlens as el
 from embedlens.comparison import laying_out
-from embedlens.studies import designs, effects, pictures
+from embedlens.studies import designs, effects
 
 QUICK = el.recipes.recipe("umap", n_epochs=20)
 
@@ -180,19 +177,6 @@ def test_a_start_that_the_graph_does_not_allow_is_not_reported_as_run(blobs):
 def test_a_studys_page_holds_no_annotation_that_was_not_named(blobs):
     frame = pd.DataFrame(blobs[0]).add_prefix("marker ").assign(patient=np.char.add("NAME-", blobs[1]))
     assert "NAME-" not in el.studies.sweep(frame, QUICK, {"min_dist": [0]}, seeds=1)._repr_html_()
-
-
-def test_a_picture_has_its_cells_where_the_layout_has_them():
-    groups = pd.Series(pd.Categorical(["low left", "high right", None]))
-    colors, legend = pictures.colors_by_group(groups)
-    url = pictures.picture(np.array([[0.0, 0], [4, 2], [2, 1]]), colors)
-    image = np.asarray(Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))).convert("RGBA"))
-    row, column = np.argwhere((image == [*bytes.fromhex(legend["high right"][1:]), 255]).all(axis=2)).mean(
-        axis=0
-    )
-    assert column - 239.5 == pytest.approx(2 * (239.5 - row), abs=2)
-    assert column > 400
-    assert image[0, 0, 3] == 0
 
 
 @pytest.mark.parametrize(

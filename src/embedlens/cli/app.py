@@ -21,6 +21,7 @@ from embedlens.cli.options import (
     one_or_several,
     with_options,
 )
+from embedlens.cli.view import view
 from embedlens.errors import InputError
 from embedlens.options import EmbedKeywords, RepeatKeywords, ScoreKeywords
 
@@ -122,6 +123,9 @@ def score(
 
     options |= {"methods": (), "layouts": named_layouts(layouts), "stored_layouts": True}
     run_comparison(data, out, force, figures, quiet, options)
+
+
+app.command()(view)
 
 
 @app.command()

@@ -161,7 +161,5 @@ def _number(value: float | None, style: str = "") -> Text:
 def _left_out(record: Record) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for measure, reason in record.scores.left_out.items():
-        if measure == "batch_mixing" and record.batch is None:  # nobody asked for it
-            continue
         by_reason.setdefault(reason, []).append(measure)
     return [f"Left out: {', '.join(measures)} ({reason})." for reason, measures in by_reason.items()]

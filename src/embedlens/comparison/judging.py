@@ -10,6 +10,7 @@ from embedlens.comparison.inputs import Input
 from embedlens.comparison.request import without_features
 from embedlens.comparison.runner import Runner
 from embedlens.findings import Evidence, Findings, check_pair, gather_evidence, judge_layouts, no_findings
+from embedlens.findings.integration import integration_table
 from embedlens.findings.words import layout_titles
 from embedlens.numerics.progress import Progress, silent
 from embedlens.numerics.space import Space
@@ -53,6 +54,15 @@ def findings_of(
         return judge_layouts(evidence, coordinates(layouts), titles=titles, linear=linear, progress=progress)
 
     return runner.run("Checking claims", judge)
+
+
+def audit_of_batches(
+    evidence: Evidence | None, layouts: dict[str, Layout], batch: str | None
+) -> tuple[pd.DataFrame | None, tuple[str, ...]]:
+    """The integration table, if there are batches, and notes on it."""
+    if evidence is None:
+        return None, ()
+    return integration_table(evidence, coordinates(layouts), batch or "batch")
 
 
 def answers(

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -185,11 +185,11 @@ class Comparison:
         with use_threads():
             return check_pair(self._evidence, a, b, drawn, titles=layout_titles(self.record.layouts))
 
-    def plot(self, color: str | None = None, **options: Any) -> "Figure":
-        """The layouts side by side. `el.pl` has the options, and the other figures."""
+    def plot(self, color: str | Sequence[str] | None = None, **options: Any) -> "Figure":
+        """The layouts, coloured by annotations or genes. `el.pl` has the options, and the other figures."""
         from embedlens.report.figures import layouts
 
-        return layouts(self.record, color=color, **options)
+        return layouts(self.record, color, expression=self.expression, **options)
 
     def save(
         self, folder: str | os.PathLike[str], *, force: bool = False, figures: str | None = None

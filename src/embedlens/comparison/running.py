@@ -55,6 +55,7 @@ def run(
         "yardstick": yardstick,
     }
     advice = advise(scores, findings, **context)
+    integration, integration_notes = judging.audit_of_batches(evidence, layouts, prepared.batch)
     return Record(
         **{name: getattr(prepared, name) for name in STORED_AS_GIVEN},
         layouts=layouts,
@@ -67,6 +68,8 @@ def run(
         findings=findings,
         gaps=None if evidence is None else label_gaps(evidence, findings, context["titles"]),
         checks=judging.answers(request.check, evidence, layouts),
+        integration=integration,
+        integration_notes=integration_notes,
         advice=advice,
         reviewer_paragraph=reviewer_paragraph(advice, scores, findings, **context),
         notes=(*prepared.notes, *method_notes, *_notes(prepared, graph.summary, layouts, request, runner)),

@@ -6,10 +6,10 @@ import pandas as pd
 
 from embedlens.measures import CATALOG
 from embedlens.report.charts import Axis
+from embedlens.report.colorings import group_colors, position_colors
 from embedlens.report.names import measure_title
 from embedlens.report.templating import environment
 from embedlens.studies.designs import Design
-from embedlens.studies.pictures import colors_by_group, colors_by_position, picture
 from embedlens.studies.recommendation import Recommendation
 from embedlens.studies.subjects import Subject
 
@@ -52,15 +52,17 @@ def _overall(effects: pd.DataFrame) -> dict[str, dict[str, Any]]:
 
 
 def _section(subject: Subject, effects: pd.DataFrame, frontier: pd.DataFrame) -> dict[str, Any]:
+    from embedlens.report.figures import thumbnail  # loads matplotlib
+
     first_seeds = {step: layout.coordinates[0] for step, layout in subject.layouts.items()}
     legend: dict[str, str] = {}
     if subject.colors is None:
-        colors = colors_by_position(next(iter(first_seeds.values())))
+        colors = position_colors(next(iter(first_seeds.values())))
     else:
-        colors, legend = colors_by_group(subject.colors)
+        colors, legend = group_colors(subject.colors)
     return {
         "subject": subject,
-        "pictures": {step: picture(points, colors) for step, points in first_seeds.items()},
+        "pictures": {step: thumbnail(points, colors) for step, points in first_seeds.items()},
         "legend": legend,
         "effects": _by_title_and_step(effects),
         "n_seeds": effects["n_seeds"].max(),
