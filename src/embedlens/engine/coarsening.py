@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from embedlens.neighbors.panels import nearest_centres
 from embedlens.numerics.jit import kernel
 from embedlens.numerics.threads import map_tiles
 
@@ -47,19 +48,9 @@ def at_most(node_of: np.ndarray, count: int, features: np.ndarray | None) -> np.
     joins = np.full(len(sizes), count - 1, np.int32)
     if features is not None:
         centres = averaging(node_of) @ features
-        joins = nearest_centres(centres, centres[kept])
+        joins = nearest_centres(centres, centres[kept])[0]
     joins[kept] = np.arange(count)
     return joins[node_of]
-
-
-def nearest_centres(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """The index of each point's nearest centre."""
-    half_norms = np.square(centres).sum(axis=1) / 2
-
-    def nearest(start: int, stop: int) -> np.ndarray:
-        return (half_norms - points[start:stop] @ centres.T).argmin(axis=1).astype(np.int32)
-
-    return np.concatenate(map_tiles(nearest, len(points), 256))
 
 
 def averaging(node_of: np.ndarray) -> csr_array:

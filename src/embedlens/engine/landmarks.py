@@ -7,7 +7,8 @@ import numpy as np
 import scipy.linalg
 from scipy.sparse import csr_array, diags_array
 
-from embedlens.engine.coarsening import averaging, by_row_shares, nearest_centres
+from embedlens.engine.coarsening import averaging, by_row_shares
+from embedlens.neighbors.panels import nearest_centres
 from embedlens.numerics.random import generator
 from embedlens.numerics.threads import map_tiles, parallel_map, tiles
 
@@ -73,10 +74,9 @@ def _seeds(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarr
     squares, seeds = np.ones(len(points)), []
     for round_ in np.array_split(np.arange(count), min(_SEEDING_ROUNDS, count)):
         seeds.append(points[np.argsort(-squares / rng.exponential(size=len(points)))[: len(round_)]])
-        nearest = seeds[-1][nearest_centres(points, seeds[-1])]
-        squares = np.minimum(squares, np.square(points - nearest).sum(axis=1))
+        squares = np.minimum(squares, nearest_centres(points, seeds[-1])[1])
     return np.concatenate(seeds)
 
 
 def _assign(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    return np.unique(nearest_centres(points, centres), return_inverse=True)[1].astype(np.int32)
+    return np.unique(nearest_centres(points, centres)[0], return_inverse=True)[1].astype(np.int32)
