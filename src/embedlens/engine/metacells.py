@@ -17,7 +17,7 @@ _LEAST_MEAN_SIZE = 15
 _FEWEST = 8
 _CELLS_A_CENTRE = 128
 _TRIMMED_SHARE = 0.1  # of a metacell's cells, the farthest, which could drag its centre anywhere
-_FAR_QUANTILE = 0.93  # of pairs of cells; a few outlying groups must not set the size of the picture
+_FAR_QUANTILE = 0.8  # of pairs of cells; a few outlying groups must not set the size of the picture
 _CONTRAST = 1.5  # a power: in many dimensions, distances within a group are nearly those between groups
 
 

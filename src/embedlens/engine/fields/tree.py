@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from embedlens.engine.workers import share, tiled
 from embedlens.numerics.jit import inline, kernel
 from embedlens.numerics.simd import (
     WIDTH,
@@ -15,11 +16,9 @@ from embedlens.numerics.simd import (
     scatter_add_points,
     splat,
 )
-from embedlens.numerics.threads import map_tiles
 
 _BITS = 16  # of each coordinate in a cell's Morton code
 _LEAF = 12
-_CELLS_A_TILE = 1024
 _COULOMB_SOFTENING = 1e-6  # a cell meets itself at distance 0
 
 
@@ -48,7 +47,7 @@ class Tree:
         n, dims = sources.shape
         low, high = float(sources.min()), float(sources.max())
         codes = np.empty(n, np.int64)
-        _morton_codes(sources, low, (2**_BITS - 1) / max(high - low, 1e-30), self.axes, codes)
+        share(_morton_codes, 0, n, sources, low, (2**_BITS - 1) / max(high - low, 1e-30), self.axes, codes)
         order = np.argsort(codes)
         self.order = np.append(order, np.full(-n % WIDTH, n)).astype(np.int32)
         self.sorted = sources.take(order, axis=0)
@@ -65,14 +64,14 @@ class Tree:
         pushes.fill(0)
         potentials.fill(0)
         sources = self.order, self.sorted, self.sorted_masses, self.nodes, self.masses is not None
-        map_tiles(_walk, len(targets), _CELLS_A_TILE, targets, *sources, self.axes, pushes, potentials)
+        share(_walk, 0, len(targets), targets, *sources, self.axes, pushes, potentials)
 
 
-@kernel
+@tiled(512)
 def _morton_codes(
-    points: np.ndarray, low: float, per_unit: float, axes: tuple[int, ...], codes: np.ndarray
+    start: int, stop: int, points: np.ndarray, low: float, per_unit: float, axes: tuple[int, ...], codes: np.ndarray
 ) -> None:
-    for row in range(len(points)):
+    for row in range(start, stop):
         code = 0
         for axis in range(len(axes)):
             step = np.int64((points[row, axis] - low) * per_unit)
@@ -141,7 +140,7 @@ def _repel(gap: Lanes, mass: float, is_coulomb: bool, push: Lanes, potential: La
     return push + gap * (kappa * kappa * mass), potential + kappa * mass
 
 
-@kernel
+@tiled(4 * WIDTH)
 def _walk(
     start: int,
     stop: int,

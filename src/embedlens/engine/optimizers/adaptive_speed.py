@@ -10,8 +10,8 @@ from embedlens.engine.optimizers.base import BatchOptimizer, Optimizer
 from embedlens.engine.parts import register
 from embedlens.engine.problem import Problem, Term
 from embedlens.engine.terms.forceatlas2 import masses_of
+from embedlens.engine.workers import share, tiled
 from embedlens.errors import check_number
-from embedlens.numerics.jit import kernel
 from embedlens.numerics.progress import Progress, silent
 
 f32 = np.float32
@@ -67,19 +67,8 @@ class _SpeedStepper(BatchOptimizer):
         step: Step,
         out: np.ndarray,
     ) -> None:
-        _move(
-            start,
-            stop,
-            now,
-            forces,
-            state,
-            self.masses,
-            self.speed,
-            self.axes,
-            self.swings,
-            self.tractions,
-            out,
-        )
+        measured = self.swings, self.tractions
+        share(_move, start, stop, now, forces, state, self.masses, self.speed, self.axes, *measured, out)
 
     def adapt(self) -> None:
         swing, traction = float(self.swings.sum()), float(self.tractions.sum())
@@ -102,7 +91,7 @@ class _SpeedStepper(BatchOptimizer):
             self.efficiency *= factor
 
 
-@kernel
+@tiled(512)
 def _move(
     start: int,
     stop: int,

@@ -8,9 +8,11 @@ from scipy.spatial.distance import cdist
 from embedlens.engine.coarsening import averaging
 from embedlens.engine.metacells import FAR, Metacells
 from embedlens.engine.problem import Force, Problem, Schedule
+from embedlens.engine.rows import add_scaled
+from embedlens.engine.workers import share
 
 _STIFFNESS = 15.0  # at weight 1, for a metacell that is one radius from where it should be
-_LONGEST_STRETCH = 0.05  # radii; a harder pull tears the outlying tail off a group
+_LONGEST_STRETCH = 0.025  # radii; a harder pull tears the outlying tail off a group
 # An outward push, beside t-SNE's own of about 1, opens gaps and keeps a path from buckling. It grows with √n,
 # because large groups crowd each other more.
 _PRESSURE_AT_10_000 = 0.25
@@ -37,6 +39,8 @@ class Arrangement:
 
 
 class _ArrangementForce(Force):
+    prepares_aside = True
+
     def __init__(self, metacells: Metacells, problem: Problem, weight: Schedule) -> None:
         self.metacells, self.n, self.weight = metacells, problem.n, weight
         self.shares, self.pair_shares = metacells.sizes / problem.n, metacells.pair_shares
@@ -64,7 +68,8 @@ class _ArrangementForce(Force):
         self.pushes[: self.n] = self.metacells.membership @ pushes.astype(np.float32)
 
     def add(self, start: int, stop: int, positions: np.ndarray, weight: float, forces: np.ndarray) -> None:
-        forces[start:stop] += weight * self.pushes[start:stop]
+        dims = forces.shape[1]
+        share(add_scaled, start * dims, stop * dims, self.pushes.ravel(), weight, forces.ravel())
 
     def _centres_ahead(self, positions: np.ndarray) -> np.ndarray:
         """Where the metacells are heading. Forces taken there keep groups from swinging to and fro."""

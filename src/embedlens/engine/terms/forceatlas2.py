@@ -8,7 +8,7 @@ import numpy as np
 from embedlens.engine.fields import Tree
 from embedlens.engine.problem import Force, Problem, Schedule
 from embedlens.engine.terms.pairs import Attraction
-from embedlens.numerics.jit import kernel
+from embedlens.engine.workers import share, tiled
 
 _THETA = 1.0  # Gephi opens at 1.2, and for one cell at a time
 
@@ -84,10 +84,10 @@ class _GravityForce(Force):
         self.masses, self.axes = masses, axes
 
     def add(self, start: int, stop: int, positions: np.ndarray, weight: float, forces: np.ndarray) -> None:
-        _add_gravity(start, stop, positions, self.masses, weight, self.axes, forces)
+        share(_add_gravity, start, stop, positions, self.masses, weight, self.axes, forces)
 
 
-@kernel
+@tiled(512)
 def _add_gravity(
     start: int,
     stop: int,
