@@ -11,13 +11,13 @@ from embedlens.engine.problem import Force, Problem, Schedule
 from embedlens.engine.rows import add_scaled
 from embedlens.engine.workers import share
 
-_STIFFNESS = 15.0  # at weight 1, for a metacell that is one radius from where it should be
+_STIFFNESS = 27.0  # at weight 1, for a metacell that is one radius from where it should be
 _LONGEST_STRETCH = 0.025  # radii; a harder pull tears the outlying tail off a group
 # An outward push, beside t-SNE's own of about 1, opens gaps and keeps a path from buckling. It grows with √n,
 # because large groups crowd each other more.
 _PRESSURE_AT_10_000 = 0.25
 _MOST_PRESSURE = 0.6
-_WALK_STEPS = 150.0  # a force is shared among the cells that a random walk of about this length reaches
+_WALK_STEPS = 400.0  # a force is shared among the cells that a random walk of about this length reaches
 _LEAST_RADIUS = 10.0  # keeps the forces soft while the layout is still small
 _REFRESH_EVERY = 4  # epochs
 _LOOK_AHEAD = 4.0  # refreshes
