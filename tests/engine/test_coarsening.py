@@ -22,7 +22,9 @@ def test_contracting_sums_rows_and_columns(edges, count):
     node_of = (np.arange(edges.shape[0]) % count).astype(np.int32)
     members = np.eye(node_of.max() + 1)[node_of]
     np.testing.assert_allclose(contract(edges, None, node_of).toarray(), edges @ members, rtol=1e-5)
-    np.testing.assert_allclose(contract(edges, node_of, node_of).toarray(), members.T @ edges @ members, rtol=1e-4)
+    np.testing.assert_allclose(
+        contract(edges, node_of, node_of).toarray(), members.T @ edges @ members, rtol=1e-4
+    )
 
 
 @given(graphs, st.integers(2, 30))
@@ -42,7 +44,9 @@ def test_a_small_group_on_a_weak_link_keeps_its_own_node():
     assert not set(node_of[:300]) & set(node_of[300:])
 
 
-@pytest.mark.parametrize(("features", "together"), [(np.float32([[0], [0], [0], [9], [9], [1]]), 0), (None, 3)])
+@pytest.mark.parametrize(
+    ("features", "together"), [(np.float32([[0], [0], [0], [9], [9], [1]]), 0), (None, 3)]
+)
 def test_a_surplus_piece_joins_the_nearest_or_else_the_smallest(features, together):
     limited = at_most(np.array([0, 0, 0, 1, 1, 2]), 2, features)
     assert limited[0] != limited[3]

@@ -11,7 +11,9 @@ DISTANCES = cdist(X, X)
 
 
 def test_classical_mds_of_euclidean_distances_is_pca():
-    np.testing.assert_allclose(np.abs(classical_mds(DISTANCES, 3)), np.abs(PCA(3).fit_transform(X)), atol=1e-6)
+    np.testing.assert_allclose(
+        np.abs(classical_mds(DISTANCES, 3)), np.abs(PCA(3).fit_transform(X)), atol=1e-6
+    )
 
 
 def test_smacof_reaches_scikit_learns_stress():

@@ -34,7 +34,9 @@ def arrangement(X, Y, labels):
 
 def test_the_law_is_the_slope_of_its_loss():
     law, d2 = TenseAttraction(0.3), np.array([0.01, 1, 50, 1e4])
-    np.testing.assert_allclose(law.force(d2), -(law.loss(d2 * 1.0001) - law.loss(d2 * 0.9999)) / (1e-4 * d2), 1e-5)
+    np.testing.assert_allclose(
+        law.force(d2), -(law.loss(d2 * 1.0001) - law.loss(d2 * 0.9999)) / (1e-4 * d2), 1e-5
+    )
 
 
 @pytest.mark.parametrize("n_components", [2, 3])
@@ -51,7 +53,11 @@ def test_a_straight_gradient_stays_straight(length, as_graph):
     rng = np.random.default_rng(length)
     X, time = rng.standard_normal((1500, 15)), rng.uniform(0, length, 1500)
     X[:, 0] += time
-    Y = el.embed(None, "balanced", neighbors=el.neighbors.nearest_neighbors(X, 90)) if as_graph else el.embed(X, "balanced")
+    Y = (
+        el.embed(None, "balanced", neighbors=el.neighbors.nearest_neighbors(X, 90))
+        if as_graph
+        else el.embed(X, "balanced")
+    )
     fitted = PCA().fit(Y)
     assert fitted.explained_variance_ratio_[0] > 0.97
     assert abs(np.corrcoef(fitted.transform(Y)[:, 0], time)[0, 1]) > 0.97

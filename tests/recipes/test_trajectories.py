@@ -11,7 +11,7 @@ from embedlens.engine.landmarks import spectral_landmarks
 from embedlens.neighbors import nearest_neighbors
 from embedlens.recipes import SharedInput, recipe
 
-SMALL = {"phate": {"n_landmark": 300}, "forceatlas2": {"n_epochs": 150}}
+SMALL = {"phate": {"n_landmark": 300, "t": 300}, "forceatlas2": {"n_epochs": 150}}
 
 
 def fork(n):
@@ -41,12 +41,16 @@ def row_shares(matrix):
 def test_a_fork_is_drawn_as_one(method, n_components, as_graph):
     X, along = fork(900)
     neighbors = nearest_neighbors(X, 30)
-    Y = el.embed(None if as_graph else X, method, neighbors=neighbors, n_components=n_components, **SMALL[method])
+    Y = el.embed(
+        None if as_graph else X, method, neighbors=neighbors, n_components=n_components, **SMALL[method]
+    )
     assert Y.dtype == np.float32
     assert spearmanr(pdist(Y[:300]), along)[0] > 0.85
 
 
-@pytest.mark.parametrize(("method", "settings"), [("phate", {"n_landmark": 800}), ("forceatlas2", {"n_epochs": 30})])
+@pytest.mark.parametrize(
+    ("method", "settings"), [("phate", {"n_landmark": 800}), ("forceatlas2", {"n_epochs": 30})]
+)
 def test_same_seed_same_bits_on_any_number_of_threads(method, settings):
     X = fork(5000)[0]
     first, second = (el.embed(X, method, n_jobs=n_jobs, **settings) for n_jobs in (1, 3))

@@ -69,7 +69,13 @@ class Tree:
 
 @tiled(512)
 def _morton_codes(
-    start: int, stop: int, points: np.ndarray, low: float, per_unit: float, axes: tuple[int, ...], codes: np.ndarray
+    start: int,
+    stop: int,
+    points: np.ndarray,
+    low: float,
+    per_unit: float,
+    axes: tuple[int, ...],
+    codes: np.ndarray,
 ) -> None:
     for row in range(start, stop):
         code = 0

@@ -10,7 +10,7 @@ from embedlens.engine.problem import Force, Problem, Schedule
 from embedlens.engine.terms.pairs import Attraction
 from embedlens.engine.workers import share, tiled
 
-_THETA = 1.0  # Gephi opens at 1.2, and for one cell at a time
+_THETA = 0.8  # the opening angle; forces are good to 3%
 
 
 class LinearAttraction(NamedTuple):
