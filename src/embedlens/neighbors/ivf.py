@@ -10,8 +10,8 @@ from embedlens.neighbors.panels import all_distances, nearest_centres, pack
 from embedlens.numerics.random import generator
 from embedlens.numerics.simd import WIDTH
 
-_TRAINING_ROWS = 12  # a list
-_TRAINING_ROUNDS = 2
+TRAINING_ROWS = 12  # a list
+TRAINING_ROUNDS = 2
 
 
 class InvertedLists(NamedTuple):
@@ -75,11 +75,11 @@ def by_list(list_of: np.ndarray) -> np.ndarray:
 
 def kmeans(points: np.ndarray, n_lists: int, codes: np.ndarray | None = None) -> np.ndarray:
     """A few rounds of Lloyd's algorithm on a sample. With `codes`, the centres are coded too."""
-    size = min(len(points), n_lists * _TRAINING_ROWS)
+    size = min(len(points), n_lists * TRAINING_ROWS)
     rows = generator("regions").choice(len(points), size, replace=False)
     sample = (points if codes is None else codes)[rows]
     centres = sample[:n_lists]
-    for _ in range(_TRAINING_ROUNDS):
+    for _ in range(TRAINING_ROUNDS):
         nearest = nearest_centres(sample, centres)[0]
         _, list_of, sizes = np.unique(nearest, return_inverse=True, return_counts=True)
         shares = (1 / sizes[list_of]).astype(np.float32)
