@@ -89,7 +89,8 @@ class Scoring:
         if not (methods and self.prepared.has_genes and "held_out_overlap" in self.options.measures):
             return None
         reference = self.prepared.reference
-        n_pcs = reference.X.shape[1] if reference.pca else DEFAULT_PCS
+        is_reduced = bool(reference.settings.get("pcs"))  # else its columns are the genes themselves
+        n_pcs = reference.X.shape[1] if is_reduced else DEFAULT_PCS
         compute = partial(lay_out_held_out, n_pcs=n_pcs, metric=reference.metric)
         return runner.run("Laying out half the genes", compute, self.prepared.expression, methods, seed)
 
@@ -99,7 +100,10 @@ def scored_against(prepared: Input) -> str:
         return f"the given {prepared.graph.k}-neighbour graph"
     if prepared.features is not None:
         return f"the {prepared.features.shape[1]:,} features before PCA"
-    return plural(prepared.reference.X.shape[1], "PC" if prepared.reference.pca else "column")
+    reference = prepared.reference
+    if reference.settings.get("integrate"):
+        return plural(reference.X.shape[1], "corrected PC")
+    return plural(reference.X.shape[1], "PC" if reference.pca else "column")
 
 
 def _without_pcs(scores: Scores) -> tuple[Scores, pd.DataFrame]:
