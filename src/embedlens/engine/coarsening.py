@@ -1,4 +1,4 @@
-"""Graph coarsening: merging tied cells into a few hundred or thousand nodes, in time linear in the edges."""
+"""Graph coarsening: merging tied cells into a few nodes, in time linear in the edges."""
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -7,8 +7,17 @@ from embedlens.neighbors.panels import nearest_centres
 from embedlens.numerics.jit import kernel
 from embedlens.numerics.threads import map_tiles
 
+METACELLS = 128
+
+_LEAST_MEAN_SIZE = 15  # of a metacell, unless that leaves too few
+_FEWEST_METACELLS = 8
 _FINAL_ROUNDS_FROM = 8  # times the wanted count; from here a round merges only the best-tied quarter
 _ROWS_A_TILE = 8192
+
+
+def find_metacells(edges: csr_array) -> np.ndarray:
+    """Each cell's metacell: `coarsen`, to as many nodes as suit the number of cells."""
+    return coarsen(edges, min(METACELLS, max(edges.shape[0] // _LEAST_MEAN_SIZE, _FEWEST_METACELLS)))
 
 
 def coarsen(edges: csr_array, count: int) -> np.ndarray:

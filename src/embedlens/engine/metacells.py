@@ -8,13 +8,10 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 from embedlens.engine.affinities import Affinities
-from embedlens.engine.coarsening import at_most, by_row_shares, coarsen, contract
+from embedlens.engine.coarsening import METACELLS, at_most, by_row_shares, contract, find_metacells
 
-COUNT = 128
 FAR = 1.0  # the largest of `Metacells.spacing`
 
-_LEAST_MEAN_SIZE = 15
-_FEWEST = 8
 _CELLS_A_CENTRE = 128
 _TRIMMED_SHARE = 0.1  # of a metacell's cells, the farthest, which could drag its centre anywhere
 _FAR_QUANTILE = 0.8  # of pairs of cells; a few outlying groups must not set the size of the picture
@@ -35,8 +32,7 @@ class Metacells:
     @classmethod
     def of(cls, affinities: Affinities, features: np.ndarray | None) -> Self:
         n = len(affinities)
-        count = min(COUNT, max(n // _LEAST_MEAN_SIZE, _FEWEST))
-        metacell_of = at_most(coarsen(affinities.edges, count), 2 * COUNT, features)
+        metacell_of = at_most(find_metacells(affinities.edges), 2 * METACELLS, features)
         sizes = np.bincount(metacell_of).astype(np.float64)
         reached = contract(affinities.edges, None, metacell_of)
         ties = contract(reached, metacell_of, np.arange(len(sizes), dtype=np.int32)).toarray().astype(float)

@@ -19,8 +19,8 @@ _PRESSURE_AT_10_000 = 0.25
 _MOST_PRESSURE = 0.6
 _WALK_STEPS = 400.0  # a force is shared among the cells that a random walk of about this length reaches
 _LEAST_RADIUS = 10.0  # keeps the forces soft while the layout is still small
-_REFRESH_EVERY = 4  # epochs
-_LOOK_AHEAD = 4.0  # refreshes
+_REFRESH_EVERY = 8  # epochs
+_LOOK_AHEAD = 2.0  # refreshes
 
 
 @dataclass(frozen=True)
