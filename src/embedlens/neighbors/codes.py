@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, config
-from numba.core.codegen import get_host_cpu_features
+from numba.core import cgutils
 
-from embedlens.numerics.jit import kernel
+from embedlens.numerics.jit import CPU_FEATURES, kernel
 from embedlens.numerics.simd.lanes import INT, shuffle
 from embedlens.numerics.threads import map_tiles
 
@@ -22,7 +21,6 @@ MOST_COLUMNS = 2**17  # a product must fit in int32
 _LEVELS = 63
 _BIAS = 64
 _LEAST_STEPS = 12  # a squared distance of this many steps is uncertain by 7%
-_FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
 
 
 def encode(points: np.ndarray) -> np.ndarray:
@@ -41,17 +39,17 @@ def is_resolved(codes: np.ndarray, distances: np.ndarray) -> np.ndarray:
 
 def add_byte_products(builder: ir.IRBuilder, sums: ir.Value, left: ir.Value, right: ir.Value) -> ir.Value:
     """Emit sums + the inner products of the four bytes in each lane, by the processor's best instruction."""
-    if "+avx512vnni" in _FEATURES:
+    if "+avx512vnni" in CPU_FEATURES:
         return _call(builder, "llvm.x86.avx512.vpdpbusd.512", sums.type, sums, left, right)
-    if "+avx2" in _FEATURES:
+    if "+avx2" in CPU_FEATURES:
         return _in_registers(builder, 8, _avx2_products, sums, left, right)
-    if "+dotprod" in _FEATURES:
+    if "+dotprod" in CPU_FEATURES:
         return _in_registers(builder, 4, _neon_products, sums, left, right)
     return _portable_products(builder, sums, left, right)
 
 
 def _avx2_products(builder: ir.IRBuilder, sums: ir.Value, left: ir.Value, right: ir.Value) -> ir.Value:
-    if "+avxvnni" in _FEATURES:
+    if "+avxvnni" in CPU_FEATURES:
         return _call(builder, "llvm.x86.avx512.vpdpbusd.256", sums.type, sums, left, right)
     shorts = ir.VectorType(ir.IntType(16), 16)
     pairs = _call(builder, "llvm.x86.avx2.pmadd.ub.sw", shorts, _bytes(builder, left), _bytes(builder, right))

@@ -13,8 +13,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from embedlens.neighbors.codes import EXTRA_WORDS, add_byte_products
-from embedlens.numerics.jit import kernel
-from embedlens.numerics.simd import HAS_WIDE_REGISTERS, WIDTH, aligned_empty, store
+from embedlens.numerics.jit import CPU_FEATURES, kernel
+from embedlens.numerics.simd import WIDTH, aligned_empty, store
 from embedlens.numerics.simd.lanes import FLOAT, STRICT, LanesType, widen
 from embedlens.numerics.threads import map_tiles
 
@@ -147,7 +147,7 @@ def _sum_over_columns(
                 builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
             builder.store(add(builder, builder.load(total), values, _lanes_at(builder, row, column)), total)
 
-    paired = builder.and_(count, number(-2)) if HAS_WIDE_REGISTERS else number(0)
+    paired = builder.and_(count, number(-2)) if "+avx512f" in CPU_FEATURES else number(0)
     with cgutils.for_range_slice(builder, number(0), paired, number(2)) as (column, _):
         add_column(even, column)
         add_column(odd, builder.add(column, number(1)))

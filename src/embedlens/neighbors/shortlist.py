@@ -10,9 +10,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from embedlens.numerics.jit import inline, subroutine
+from embedlens.numerics.jit import CPU_FEATURES, inline, subroutine
 from embedlens.numerics.simd import (
-    HAS_WIDE_REGISTERS,
     WIDTH,
     at_most,
     count_bits,
@@ -90,7 +89,7 @@ def append_lanes(
         builder.load(builder.bitcast(builder.gep(new_rows, [first]), words.as_pointer()), align=4),
     )
     targets = [builder.bitcast(builder.gep(array, [at]), INT.as_pointer()) for array in (keys, rows)]
-    if HAS_WIDE_REGISTERS:
+    if "+avx512f" in CPU_FEATURES:
         mask = builder.bitcast(builder.trunc(chosen, ir.IntType(WIDTH)), ir.VectorType(ir.IntType(1), WIDTH))
         kind = ir.FunctionType(words, [words, words, mask.type])
         compress = cgutils.get_or_insert_function(

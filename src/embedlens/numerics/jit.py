@@ -11,6 +11,7 @@ from typing import Any
 
 import numba
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.codegen import get_host_cpu_features
 from numba.core.serialize import dumps
 from numba.extending import register_jitable
 
@@ -21,6 +22,10 @@ OPTIONS: Any = {
     "no_cfunc_wrapper": True,
     "_nrt": False,  # no allocation, so no reference counts for threads to contend on
 }
+
+# What the compiled code may use, such as "+avx2". NUMBA_CPU_FEATURES overrides what the processor offers.
+_CHOSEN_FEATURES = numba.config.CPU_FEATURES
+CPU_FEATURES = (get_host_cpu_features() if _CHOSEN_FEATURES is None else _CHOSEN_FEATURES).split(",")
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
