@@ -72,12 +72,12 @@ def write_fcs(path, events):
 
 
 def write_samples(write, cells, n=3):
-    """A writer of `n` samples into one folder, which `measure` passes as a list."""
+    """A writer of `n` copies of the cells into one folder, which `measure` passes as a list."""
 
     def write_all(folder):
         folder.mkdir()
         for number in range(n):
-            write(folder / f"s{number}{folder.suffix}", cells[number::n].copy())
+            write(folder / f"s{number}{folder.suffix}", cells)
 
     return write_all
 
@@ -134,7 +134,7 @@ def study_cases(cells):
             "a.h5mu",
             lambda path: write_h5mu(path, cells),
             "mudata",
-            lambda path: mudata.read_h5ad(path, "rna"),
+            lambda path: mudata.read_h5mu(path)["rna"],
         ),
         (
             "long table, 300 cells",

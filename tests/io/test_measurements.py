@@ -84,6 +84,15 @@ def test_counters_show_in_their_values(counter):
     ) == ["k"]
 
 
+@pytest.mark.parametrize(
+    ("kept", "others"),
+    [(["FSC-A", "SSC-A"], ["Time"]), (["a", "b", "c"], ["UMAP1", "UMAP2", "tSNE1", "tSNE2"])],
+)
+def test_few_measurements_among_many_other_columns(kept, others):
+    frame = pd.DataFrame(rng.lognormal(6, 1, (40, len(kept + others))), columns=kept + others)
+    assert list(io.read(frame).var.index) == kept
+
+
 def test_a_lattice_is_no_counter():
     assert io.read(
         pd.DataFrame({"a": np.tile(np.arange(20), 20), "b": np.repeat(np.arange(20), 20)})

@@ -40,7 +40,11 @@ def with_type(dataset: Dataset, name: str | None) -> Dataset:
     """Mark every feature, unless the features are marked already."""
     if name is None or "feature_types" in dataset.var:
         return dataset
-    return replace(dataset, var=dataset.var.assign(feature_types=name))
+    return replace(dataset, var=dataset.var.assign(feature_types=_all_of(name, len(dataset.var))))
+
+
+def _all_of(name: str, count: int) -> pd.Categorical:
+    return pd.Categorical.from_codes(np.zeros(count, np.int8), [name])
 
 
 def select_type(dataset: Dataset, options: ReadOptions) -> Dataset:
@@ -52,16 +56,16 @@ def select_type(dataset: Dataset, options: ReadOptions) -> Dataset:
         if asked not in (None, GENES):
             raise InputError(f"{dataset.name} names no feature types. Leave out --feature-type.")
         return take_features(dataset, np.flatnonzero(keep))
-    counts = types.value_counts(sort=False)
+    counts = types.value_counts()
     if asked is not None:
         check_choice("feature type", asked, list(counts.index))
     elif options.features and len(counts) > 1:  # the mixture is the user's own
         return replace(dataset, var=dataset.var.drop(columns="feature_types", errors="ignore"))
     usual = next((name for name in _BY_PREFERENCE if name in counts), None)
     chosen = asked or usual
-    dataset = replace(dataset, var=dataset.var.assign(feature_types=types.to_numpy()))
+    dataset = replace(dataset, var=dataset.var.assign(feature_types=types))
     if chosen is not None and len(counts) > 1:
-        keep &= (types == chosen).to_numpy()
+        keep &= types == chosen
         others = ", ".join(f"{n:,} {name}" for name, n in counts.drop(chosen).items())
         dataset = dataset.noting(
             f"Used the {chosen} features and left out {others}; --feature-type picks another."
@@ -85,37 +89,40 @@ def _without_analysis(dataset: Dataset) -> Dataset:
     return replace(dataset, obsm=obsm, uns=uns)
 
 
-def _types(var: pd.DataFrame) -> pd.Series | None:
+def _types(var: pd.DataFrame) -> pd.Categorical | None:
     """Each feature's type as the file states it, or else as the names show it; None if neither does."""
     stated = _stated_types(var)
     if stated is None:
         return _types_by_name(var.index)
     antibodies = np.flatnonzero(stated == ANTIBODIES)  # hashtags are often filed as antibodies
-    stated.iloc[antibodies[matching(var.index[antibodies], _NAMES[HASHTAGS])]] = HASHTAGS
-    return stated
+    if len(antibodies) == 0:
+        return stated
+    types = np.array(stated, object)
+    types[antibodies[matching(var.index[antibodies], _NAMES[HASHTAGS])]] = HASHTAGS
+    return pd.Categorical(types)
 
 
-def _stated_types(var: pd.DataFrame) -> pd.Series | None:
+def _stated_types(var: pd.DataFrame) -> pd.Categorical | None:
     for column in ("feature_types", "feature_type", "modality"):
         if column in var:
             codes, words = pd.factorize(var[column], use_na_sentinel=False)
             known = [standard_type(str(word)) for word in words]
             if column == "feature_types" or all(known):  # CELLxGENE's feature_type is a gene's biotype
                 names = [name or str(word) for name, word in zip(known, words, strict=True)]
-                return pd.Series(np.array(names, object)[codes], dtype=object)
+                return pd.Categorical(names)[codes]
     return None
 
 
-def _types_by_name(names: pd.Index) -> pd.Series | None:
-    types = np.full(len(names), "", object)
+def _types_by_name(names: pd.Index) -> pd.Categorical | None:
     marked = matching(names, "|".join(_NAMES.values()))
+    if not marked.any():
+        return _all_of(ANTIBODIES, len(names)) if _look_like_antibodies(names) else None
+    types = np.full(len(names), "", object)
     for name, pattern in _NAMES.items():
         types[np.flatnonzero(marked)[matching(names[marked], pattern)]] = name
     rest = names[~marked]
     if _look_like_antibodies(rest):
         types[~marked] = ANTIBODIES
-    elif not marked.any():
-        return None
     elif len(rest) > marked.sum() or len(rest) > 100:
         if not (look_like_genes(rest) or marked.sum() > 2):
             return None  # a few names fit by chance
@@ -123,7 +130,7 @@ def _types_by_name(names: pd.Index) -> pd.Series | None:
     else:  # stragglers, such as peaks on scaffolds, belong with the rest
         commonest = pd.Series(types[marked]).mode()[0]
         types[~marked] = ANTIBODIES if commonest == HASHTAGS else commonest
-    return pd.Series(types, dtype=object)
+    return pd.Categorical(types)
 
 
 def _look_like_antibodies(names: pd.Index) -> bool:

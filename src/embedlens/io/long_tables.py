@@ -63,10 +63,10 @@ def _key_columns(table: Table) -> tuple[int, int] | None:
     titles = [columns.words(name) for name in table.names]
     samples = {at: values[:2000].tolist() for at, values in table.others.items()}
     titled = [at for at, title in enumerate(titles) if _CELL_TITLE.fullmatch(title)]
-    cells = sorted(titled, key=lambda at: titles[at].startswith("sample"))
-    cells += [at for at, values in samples.items() if look_like_cells(values)]
+    cells = [at for at in titled if not titles[at].startswith("sample")]
+    cells = cells or [at for at, values in samples.items() if look_like_cells(values)] or titled
     features = [at for at, title in enumerate(titles) if _FEATURE_TITLE.fullmatch(title)]
-    features += [at for at, values in samples.items() if look_like_genes(values)]
+    features = features or [at for at, values in samples.items() if look_like_genes(values)]
     if len(table.names) == 3 and len(samples) == 2:  # with one number a row, one sign is enough
         if not cells and not features:
             _refuse_untitled(table)

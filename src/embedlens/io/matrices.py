@@ -86,7 +86,7 @@ class StoredMatrix:
             yield store[self.key.removeprefix(store.name.lstrip("/")).lstrip("/")]  # a zip may nest the root
 
     def _select(self, rows: Any) -> Any:
-        return rows if self.columns is None else rows[:, self.columns]
+        return rows if self.columns is None else take_columns(rows, self.columns)
 
     def _range(self, node: Any, start: int, stop: int) -> Any:
         if self.layout == "csr":
@@ -94,7 +94,7 @@ class StoredMatrix:
         return node[start:stop] if self.layout == "dense" else np.ascontiguousarray(node[:, start:stop].T)
 
     def _compressed(self, node: Any, start: int, stop: int) -> scipy.sparse.csr_array:
-        major, minor = self.stored_shape[:: 1 if self.layout == "csr" else -1]
+        major, minor = self.stored_shape if self.layout == "csr" else self.stored_shape[::-1]
         name = f"{self.key} in {self.path.name}"
         data, indices, all_offsets = node["data"], node["indices"], node["indptr"]
         offsets, n_entries = all_offsets[start : stop + 1].astype(np.int64), data.shape[0]
@@ -175,7 +175,10 @@ def take_columns(matrix: Any, columns: np.ndarray) -> Any:
         return replace(matrix, columns=columns if matrix.columns is None else matrix.columns[columns])
     if isinstance(matrix, pd.DataFrame):
         return matrix.iloc[:, columns]
-    return _indexable(matrix)[:, columns]
+    taken = _indexable(matrix)[:, columns]
+    if scipy.sparse.issparse(taken) and (np.diff(columns) < 0).any():
+        taken.sort_indices()
+    return taken
 
 
 def take_rows(matrix: Any, rows: np.ndarray) -> Any:

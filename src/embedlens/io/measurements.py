@@ -56,7 +56,7 @@ _NAMES = {
 }
 _AMONG_GENES = ("counters of reads", "controls")  # others come before or after; "step" is a fly's gene
 # A table of nothing but UMAP_1 and UMAP_2, or of positions, is meant as it stands.
-_ONLY_AS_MINORITY = ("earlier results", "positions")
+_RESULTS = ("earlier results", "positions")
 
 
 def keep_measurements(dataset: Dataset, options: ReadOptions) -> Dataset:
@@ -118,22 +118,35 @@ def _only_named(dataset: Dataset, names: tuple[str, ...]) -> Dataset:
 
 
 def _reasons(dataset: Dataset, instrument: Origin | None, options: ReadOptions) -> dict[int, str]:
-    """By position, the features to leave out and why."""
-    var, n_features = dataset.var, len(dataset.var)
-    reasons: dict[int, str] = {}
-    for names in (var.index, *([pd.Index(var["channel"].astype(str))] if "channel" in var else [])):
-        suspects = np.flatnonzero(matching(names, "|".join(_NAMES.values())))
-        for reason, pattern in _NAMES.items() if len(suspects) else ():
-            found = suspects[matching(names[suspects], pattern)]
-            if n_features > _PANEL and not instrument and reason not in _AMONG_GENES:
-                found = found[(found < roles.EDGE) | (found >= n_features - roles.EDGE)]
-            if instrument or reason not in _ONLY_AS_MINORITY or 2 * len(found) <= n_features:
-                reasons |= dict.fromkeys(found.tolist(), reason)
+    """By position, the features to leave out and why. Some feature always remains."""
+    var = dataset.var
+    reasons = _reasons_by_name(var.index, is_cytometry=instrument is not None)
+    if "channel" in var:
+        reasons |= _reasons_by_name(pd.Index(var["channel"].astype(str)), is_cytometry=instrument is not None)
     if instrument is not None:
         reasons |= channels.instrument_channels(var, is_mass=instrument == "mass cytometry")
-    if n_features <= _PANEL:
+    if len(var) <= _PANEL:
         reasons = _annotations(dataset, options, set(reasons)) | reasons
-    return reasons if len(reasons) < n_features else {}
+    if len(reasons) == len(var):  # unstained cells still scatter light
+        reasons = {at: reason for at, reason in reasons.items() if reason not in ("scatter", *_RESULTS)}
+    return reasons if len(reasons) < len(var) else {}
+
+
+def _reasons_by_name(names: pd.Index, *, is_cytometry: bool) -> dict[int, str]:
+    suspects = np.flatnonzero(matching(names, "|".join(_NAMES.values())))
+    if len(suspects) == 0:
+        return {}
+    reasons: dict[int, str] = {}
+    for reason, pattern in _NAMES.items():
+        found = suspects[matching(names[suspects], pattern)]
+        n_others = len(names) - len(found)
+        are_extras = len(found) <= n_others or (len(found) <= 8 and n_others >= 3)
+        if reason in _RESULTS and not (are_extras or is_cytometry):
+            continue
+        if len(names) > _PANEL and reason not in _AMONG_GENES and not is_cytometry:
+            found = found[(found < roles.EDGE) | (found >= len(names) - roles.EDGE)]
+        reasons |= dict.fromkeys(found.tolist(), reason)
+    return reasons
 
 
 def _annotations(dataset: Dataset, options: ReadOptions, known: set[int]) -> dict[int, str]:

@@ -168,7 +168,7 @@ def _kind_of_values(dataset: Dataset) -> str | None:
     """None for a few measurements, whose signs and sizes may well differ between samples."""
     if len(dataset.var) <= WIDE or dataset.origin.endswith("cytometry"):
         return None
-    values = stored_values(first_rows(dataset.X, 200))
+    values = stored_values(first_rows(dataset.X, 50))
     values = values[np.isfinite(values) & (values != 0)]
     if len(values) == 0:
         return None
@@ -182,6 +182,8 @@ def _kind_of_values(dataset: Dataset) -> str | None:
 def _match_features(parts: dict[str, Dataset]) -> tuple[list[np.ndarray], list[str]]:
     """Each part's positions of the features that all have, in the first one's order."""
     datasets = list(parts.values())
+    if all(part.var.index.equals(datasets[0].var.index) for part in datasets[1:]):
+        return [np.arange(len(part.var)) for part in datasets], []
     if (
         any(is_numbering(part.var.index) for part in datasets)
         and len({len(part.var) for part in datasets}) > 1
@@ -233,7 +235,7 @@ def _common_var(frames: list[pd.DataFrame]) -> pd.DataFrame:
     first = frames[0]
     shared = [name for name in first if all(name in frame for frame in frames)]
     var = first[
-        [name for name in shared if all(np.array_equal(first[name], frame[name]) for frame in frames)]
+        [name for name in shared if all(first[name].array.equals(frame[name].array) for frame in frames[1:])]
     ]
     widest = {
         name: np.max([frame[name] for frame in frames], axis=0)

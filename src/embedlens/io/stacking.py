@@ -31,7 +31,7 @@ class StackedMatrix(StoredMatrix):
                 blocks.append(_rows(part, first, last))
             offset += part.shape[0]
         rows = stack(blocks)
-        return as_rows(scipy.sparse.csr_array(rows), "the inputs") if self.layout == "csr" else rows
+        return scipy.sparse.csr_array(rows) if self.layout == "csr" else rows
 
 
 def stack_columns(matrices: list[Any], columns: list[np.ndarray]) -> Any:
@@ -40,7 +40,7 @@ def stack_columns(matrices: list[Any], columns: list[np.ndarray]) -> Any:
     n_bytes = sum(map(_size, parts))
     if not any(isinstance(part, StoredMatrix) for part in parts):
         require_memory(n_bytes, "Combining the inputs", "Convert them to h5ad, which is read in pieces.")
-        return as_rows(stack(parts), "the inputs")
+        return stack(parts)
     is_sparse = any(scipy.sparse.issparse(part) or getattr(part, "layout", "") == "csr" for part in parts)
     shape = (sum(part.shape[0] for part in parts), len(columns[0]))
     return StackedMatrix(
