@@ -63,6 +63,12 @@ def test_only_markers_are_features(tmp_path, form, others):
     assert list(io.read(source, features=[others[0], "cd3"]).var.index) == [others[0], "CD3"]
 
 
+@pytest.mark.parametrize("form", ["csv", "fcs", "npz", "h5ad"])
+def test_any_column_can_be_named_as_an_annotation(tmp_path, form):
+    source = saved(pd.DataFrame(rng.lognormal(6, 1, (40, 11)), columns=[*MARKERS, "volume"]), form, tmp_path)
+    assert list(io.read(source, annotations=["Volume"]).var.index) == MARKERS
+
+
 def test_layout_channels_become_layouts():
     frame = pd.DataFrame(rng.normal(size=(40, 12)), columns=["umap2", "umap1", *MARKERS])
     dataset = io.read(frame)

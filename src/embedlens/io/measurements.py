@@ -163,7 +163,8 @@ def _annotations(dataset: Dataset, options: ReadOptions, known: set[int]) -> dic
         by_values = dataset.origin == "flow cytometry" and not are_whole(dataset.X[:100, rest])
         found = roles.annotation_columns(table, rest, options, by_values=by_values)
     elif dataset.origin != "table":
-        found = {at for at in rest if columns.is_summary_name(names[at])}
+        asked = {columns.find_column(names, name) for name in options.annotations if name not in dataset.obs}
+        found = {at for at in rest if names[at] in asked or columns.is_summary_name(names[at])}
     else:
         found = set()
     return reasons | dict.fromkeys(found, "annotations")
