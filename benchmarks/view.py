@@ -5,7 +5,6 @@ python -m benchmarks.view [RESULTS_FOLDER]
 Without a folder it first compares Kang's cells, from EMBEDLENS_DATA.
 """
 
-import os
 import shutil
 import signal
 import statistics
@@ -19,6 +18,7 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 import embedlens as el
+from benchmarks.data import shared_folder
 from benchmarks.harness import print_table
 from embedlens.report.reading import advised_layout
 from tests.report.driving import CHROMIUM_FLAGS, drag, on_screen
@@ -90,7 +90,7 @@ def main(folder=None):
         raise SystemExit("Skipped: install chromium.")
     with tempfile.TemporaryDirectory() as scratch:
         if folder is None:
-            data = Path(os.environ["EMBEDLENS_DATA"]).absolute() / "data" / "kang_ifnb.h5ad"
+            data = shared_folder().absolute() / "data" / "kang_ifnb.h5ad"
             folder = el.compare(data, labels="cell_type", batch="condition").save(Path(scratch) / "kang")
         measure(folder, chromium)
 
