@@ -8,12 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from matplotlib.colors import to_rgba_array
+from report.driving import unpacked
 from scipy.spatial.distance import pdist
 
 import embedlens as el
 from embedlens.report import render_html
 from embedlens.report.geometry import GroupSamples, View, count_outside
 from embedlens.report.names import short_names
+from embedlens.report.packing import pack_scores
 from embedlens.report.palettes import (
     CATEGORY_COLORS,
     DARK_EXPRESSION_RAMP,
@@ -133,3 +135,15 @@ def test_a_loaded_result_gives_the_same_page_with_no_local_path(tmp_path):
 def test_the_page_needs_no_matplotlib():
     code = "import sys, embedlens.report; assert 'matplotlib' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@given(
+    arrays(np.float64, (2, 30), elements=st.floats(-50, 50, width=32) | st.just(np.nan)), st.floats(1e-4, 1)
+)
+def test_packed_scores_keep_their_values(values, scale):
+    values = values * scale
+    packed = pack_scores(list(values))
+    levels = np.array([*packed["levels"], np.nan])
+    span = np.ptp(np.nan_to_num(values))
+    found = [levels[unpacked(layer)] for layer in packed["layers"]]
+    np.testing.assert_allclose(found, values, atol=max(0.00501, span / 500))

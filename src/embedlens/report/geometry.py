@@ -18,7 +18,7 @@ _TAIL = 0.01  # at each end of an axis; the rest of the cells are the bulk
 _FENCE = 0.75  # a cell farther than this many bulk widths from the bulk does not stretch the view
 _MAX_GROUPS = 150
 _SAMPLED_CELLS = 100  # of a group, that decide where its label goes
-_CROWD_RADIUS = 0.15  # within which a group's cells count as one crowd, in a view that is 2 wide
+_CROWD_RADIUS = 0.25  # within which a group's cells count as one crowd, in a view that is 2 wide
 _DRAWN_NEIGHBORS = 20
 _PURE = 0.85  # the least share of a cell's drawn neighbours from its own group, for a label to point at it
 _LEAST_PURE_SHARE = 0.15  # of a group's cells; with fewer, its pure spots are luck
@@ -61,14 +61,13 @@ def draw_order(n: int) -> np.ndarray:
 
 
 def main_body(scaled: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    """Those of `cells` that lie around their thickest place, nearest to it first.
+    """Those of `cells` that lie around their thickest place.
 
     Their median would not do: it can lie in the void between two islands.
     """
     distances = cdist(scaled[cells], scaled[cells])
-    from_thickest = distances[np.exp(-((distances / _CROWD_RADIUS) ** 2)).sum(axis=1).argmax()]
-    order = np.argsort(from_thickest, kind="stable")
-    return cells[order[from_thickest[order] <= 5 * np.quantile(from_thickest, 0.25)]]
+    from_thickest = distances[np.maximum(0, _CROWD_RADIUS - distances).sum(axis=1).argmax()]
+    return cells[from_thickest <= 5 * np.sort(from_thickest)[len(cells) // 4]]
 
 
 def sampled(cells: np.ndarray) -> np.ndarray:
@@ -100,8 +99,8 @@ class GroupSamples:
         tree, targets = tree or KDTree(scaled), {}
         for code, cells in self.cells.items():
             k = min(max(2, self.sizes[code] // 4), _DRAWN_NEIGHBORS, len(scaled) - 1)
-            _, around = tree.query(scaled[cells], list(range(1, k + 2)))
-            is_pure = (self.codes[around] == code).mean(axis=1) >= _PURE
+            _, around = tree.query(scaled[cells], k + 1)
+            is_pure = (self.codes[around.reshape(len(cells), -1)] == code).mean(axis=1) >= _PURE
             if is_pure.mean() >= _LEAST_PURE_SHARE:
                 body = main_body(scaled, cells[is_pure])
                 targets[code] = body[(scaled[body] @ DIRECTIONS.T).argmax(axis=0)]

@@ -129,7 +129,7 @@ def _gaps(
 
 
 def _centers(islands: list[np.ndarray]) -> np.ndarray:
-    return np.array([np.median(island, axis=0) for island in islands])
+    return np.array([island.mean(axis=0) for island in islands])
 
 
 def _islands(scaled: np.ndarray, cells: np.ndarray) -> Iterator[np.ndarray]:
@@ -139,7 +139,7 @@ def _islands(scaled: np.ndarray, cells: np.ndarray) -> Iterator[np.ndarray]:
         body = main_body(scaled, left)
         if left is cells or len(body) >= _LEAST_ISLAND * len(cells):
             yield scaled[body]
-        left = np.setdiff1d(left, body)
+        left = left[~np.isin(left, body)]
 
 
 def _pair(a: str, b: str) -> tuple[str, str]:

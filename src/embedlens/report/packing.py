@@ -8,12 +8,9 @@ from typing import Any
 import numpy as np
 
 _LAST_CODE = 32767
-_FINEST_STEP = (
-    2e-4  # a twentieth of a pixel in the large panel's first view; finer would only add to the file
-)
+_FINEST_STEP = 2e-4  # a twentieth of a pixel in the large panel's first view
 _SCORE_LEVELS = 255
-_FEWER_SCORE_LEVELS = 31  # above `_MANY_SCORES`: two values of overlap at k = 15 still never share a level
-_MANY_SCORES = 300_000
+_SCORE_STEP = 0.01  # as the page shows scores; enough for any that spans 50 such steps
 
 
 def pack_json(value: Any) -> dict[str, str]:
@@ -46,13 +43,20 @@ def pack_positions(scaled: np.ndarray) -> dict[str, Any]:
 
 def pack_scores(layers: list[np.ndarray]) -> dict[str, Any]:
     """A byte a value, which is its place among evenly spaced `levels`. One past their end means no value."""
-    stacked = np.stack(layers)
-    known = stacked[np.isfinite(stacked)]
-    count = _SCORE_LEVELS if len(known) <= _MANY_SCORES else _FEWER_SCORE_LEVELS
-    low, span = (float(known.min()), float(np.ptp(known))) if len(known) else (0.0, 0.0)
-    step = span / (count - 1) or 1.0
-    codes = np.where(np.isfinite(stacked), np.rint((stacked - low) / step), count).astype(np.uint8)
-    return {"layers": list(map(pack_array, codes)), "levels": (low + step * np.arange(count)).tolist()}
+    known = [layer[np.isfinite(layer)] for layer in layers]
+    low = min((float(values.min()) for values in known if len(values)), default=0.0)
+    span = max((float(values.max()) for values in known if len(values)), default=0.0) - low
+    step = (
+        _SCORE_STEP
+        if 50 <= span / _SCORE_STEP < _SCORE_LEVELS - 2
+        else span / (_SCORE_LEVELS - 3) or _SCORE_STEP
+    )
+    first = np.floor(low / step)
+    codes = [np.where(np.isfinite(layer), np.rint(layer / step) - first, _SCORE_LEVELS) for layer in layers]
+    return {
+        "layers": [pack_array(each.astype(np.uint8)) for each in codes],
+        "levels": (step * (first + np.arange(_SCORE_LEVELS))).tolist(),
+    }
 
 
 def pack_values(values: np.ndarray) -> dict[str, Any]:
