@@ -131,7 +131,16 @@ class ScoreDoublets:
         ):
             sample = doublets.sample_of_rows(len(left_out), len(doublets.sample_of_rows(len(draft.rows))))
             others = whole.chunks.take(left_out[sample])
-        scores = doublets.doublet_scores(source.reporting(self.progress), others)
+        features, options, fitted = draft.features, self.sources.options, None
+        is_usual = options.genes is None and not options.scale
+        if (
+            features is not None
+            and draft.pca is not None
+            and is_usual
+            and features.source.layer == source.layer
+        ):
+            fitted = features.transform, draft.pca
+        scores = doublets.doublet_scores(source.reporting(self.progress), others, fitted)
         return draft.after(quality=draft.quality | {"doublet_score": scores})
 
 

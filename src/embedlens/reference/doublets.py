@@ -3,6 +3,7 @@
 The cost is linear in the cells, because a sample of them stands for the singlets and fits the components.
 """
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -23,28 +24,39 @@ _QUERIES = 50_000  # at once, which bounds the table of neighbours
 _EXPECTED_RATE = 0.05  # Scrublet's prior in scanpy; it changes the scale of the score, not the order
 
 
-def doublet_scores(source: Source, others: Any = None) -> np.ndarray:
-    """From 0 to 1 for each cell. `others` holds the counts of more cells that may be their partners."""
+def doublet_scores(
+    source: Source, others: Any = None, fitted: tuple[Transform, PCA] | None = None
+) -> np.ndarray:
+    """From 0 to 1 for each cell. `others` holds the counts of more cells that may be their partners.
+
+    `fitted` is the usual transform and PCA of all these cells, if they are at hand.
+    """
     from embedlens.neighbors import index_of  # loads numba
 
-    singlets = scipy.sparse.csr_array(source.chunks.take(sample_of_rows(source.chunks.shape[0])))
+    sample = sample_of_rows(source.chunks.shape[0])
+    singlets = scipy.sparse.csr_array(source.chunks.take(sample))
     if others is not None:
         singlets = stack([singlets, others[cell_totals(others) >= cell_totals(singlets).min()]])
     totals = cell_totals(singlets)
-    transform = _fitted_transform(singlets, totals)
-    counts = singlets[:, transform.columns].astype(np.float32)
-    cell_total = transform.cell_total or 1.0
-    components = pca(transform.after_selection(counts, cell_total * reciprocal(totals)), _PCS)
+    if fitted is not None and others is None and len(fitted[1].variance) >= _PCS:
+        transform, components = fitted[0], _leading(fitted[1])
+        cells, observed = components.scores, components.scores[sample]
+    else:
+        transform = _fitted_transform(singlets, totals)
+        components = pca(transform(singlets), _PCS)
+        cells = np.concatenate(list(source.chunks.map(partial(_project, transform, components), "Doublets")))
+        observed = components.scores
 
+    counts = singlets[:, transform.columns] if transform.columns is not None else singlets
+    counts, cell_total = counts.astype(np.float32), transform.cell_total or 1.0
     first, second = np.random.default_rng(0).integers(
         len(totals), size=(2, _SIMULATED_PER_SINGLET * len(totals))
     )
     size_factors = cell_total * reciprocal(totals[first] + totals[second])
     simulated = components.transform(transform.after_selection(counts[first] + counts[second], size_factors))
 
-    cells = np.concatenate(list(source.chunks.map(partial(_project, transform, components), "Doublets")))
     k = round(0.5 * np.sqrt(len(totals)) * (1 + _SIMULATED_PER_SINGLET))
-    index = index_of(np.vstack([components.scores, simulated]))
+    index = index_of(np.vstack([observed, simulated]))
 
     def n_simulated_near(start: int, stop: int) -> np.ndarray:
         # The nearest is left out: for a cell of the sample, it is the cell itself.
@@ -64,6 +76,13 @@ def _fitted_transform(counts: Any, totals: np.ndarray) -> Transform:
     cell_total = float(np.median(totals[totals > 0]))
     moments = Moments.of(counts, cell_total * reciprocal(totals))
     return Transform(cell_total, columns=variable_genes(moments.mean, moments.variance, _GENES), log1p=True)
+
+
+def _leading(components: PCA) -> PCA:
+    scores, loadings = (
+        np.ascontiguousarray(each[:, :_PCS]) for each in (components.scores, components.loadings)
+    )
+    return replace(components, scores=scores, loadings=loadings, variance=components.variance[:_PCS])
 
 
 def _project(transform: Transform, components: PCA, chunk: Any) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from embedlens.io.dataset import Dataset
+from embedlens.numerics.pca import PCA
 from embedlens.reference.features import Features
 from embedlens.reference.record import Components, Uncorrected
 
@@ -21,7 +22,8 @@ class Draft:
     quality: dict[str, np.ndarray] = field(default_factory=dict)  # annotations computed from the counts
     features: Features | None = None  # the matrix before PCA
     X: np.ndarray | None = None
-    components: Components | None = None
+    pca: PCA | None = None  # of `features`, before any integration
+    components: Components | None = None  # of X
     feature_names: np.ndarray | None = None
     uncorrected: Uncorrected | None = None
     graph: "Neighbors | None" = None  # in place of X

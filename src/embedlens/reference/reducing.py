@@ -44,7 +44,7 @@ class PrincipalComponents:
         if count:
             found = _principal_components(features, count)
             components = Components(found.loadings, found.variance, found.total_variance)
-            draft = draft.after(counted(count, "PC"), X=found.scores, components=components)
+            draft = draft.after(counted(count, "PC"), X=found.scores, pca=found, components=components)
             shares = found.loadings**2 @ found.variance / max(found.total_variance, 1e-300)
         else:
             X = features.dense("The reference", f"Reduce it with --pcs {DEFAULT_PCS}, or use fewer cells.")
