@@ -3,7 +3,7 @@
 python -m benchmarks.reference                # Kang, beside scanpy: warm, and in a fresh process
 python -m benchmarks.reference steps [WORD]   # each other step beside scanpy's way; WORD picks some
 python -m benchmarks.reference doublets       # AUC on planted doublets, beside Scrublet
-python -m benchmarks.reference assays         # label accuracy for antibodies and peaks, beside the usual steps
+python -m benchmarks.reference assays         # label accuracy for antibodies and peaks
 python -m benchmarks.reference atlas [CELLS]  # simulated counts of 20,000 genes, streamed from disk
 """
 

@@ -92,11 +92,14 @@ def test_a_stored_correction_finds_its_partner(shifted):
             built(shifted, **options)
 
 
-def test_without_stored_pcs_the_partner_is_made_from_the_counts(pbmc):
+@pytest.mark.parametrize("over_the_pca", [False, True])
+def test_without_stored_pcs_the_partner_is_made_from_the_counts(pbmc, over_the_pca):
     data = pbmc.copy()
     data.obs["donor"] = np.arange(900) % 2
     data.obsm["X_scVI"] = np.random.default_rng(0).normal(size=(900, 10))
-    ours = built(data, use_rep="X_scVI", batch="donor")
+    if over_the_pca:
+        data.obsm["X_pca"] = data.obsm["X_scVI"].copy()
+    ours = built(data, use_rep=None if over_the_pca else "X_scVI", batch="donor")
     assert_array_equal(ours.uncorrected.X, freeze(io.read(pbmc)).X)
     assert ours.expression.has_genes
     assert ours.expression.at_equal_depth() is None

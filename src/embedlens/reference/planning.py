@@ -13,7 +13,7 @@ from embedlens.reference.processing import processing_steps
 from embedlens.reference.quality import RefuseDroplets
 from embedlens.reference.record import Uncorrected, counted
 from embedlens.reference.reducing import UseStored, reduction
-from embedlens.reference.representations import Representation, stored_pcas, wide_entries
+from embedlens.reference.representations import Representation, copied_from, stored_pcas, wide_entries
 from embedlens.reference.sources import Source, Sources
 from embedlens.reference.stored import Analysis, read_analysis
 from embedlens.reference.stored_graph import StoredGraph
@@ -131,7 +131,8 @@ def _graph_step(analysis: Analysis, dataset: Dataset, options: ReferenceOptions)
 
 def _representation_to_use(analysis: Analysis, sources: Sources) -> Representation | None:
     """None where the reference is to be made from the matrix."""
-    dataset, options, representation = sources.dataset, sources.options, analysis.representation
+    dataset, options = sources.dataset, sources.options
+    representation = analysis.representation and copied_from(analysis.representation, dataset)
     if representation is not None and representation.slot == "layers" and options.pcs:
         raise InputError(
             f"A stored layer is taken as it is. For its PCs, give it to --layer {representation.key}."
@@ -183,7 +184,7 @@ def _uncorrected_partner(used: Representation | None, sources: Sources, progress
     ):
         candidates = [key for key in wide_entries(dataset) if _BEFORE_INTEGRATION.search(key)]
         if used is not None and used.may_be_corrected:
-            candidates += [pca.key for pca in stored_pcas(dataset)]
+            candidates += [pca.key for pca in stored_pcas(dataset) if copied_from(pca, dataset).is_pca]
             if dataset.X is not None and (dataset.origin == "array" or sources.expression):
                 candidates.append("X")
         name = next(iter(candidates), None)

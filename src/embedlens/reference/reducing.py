@@ -7,7 +7,7 @@ import numpy as np
 from embedlens.io.dataset import Dataset, axis, is_numbering
 from embedlens.io.evidence import WIDE
 from embedlens.numerics.memory import require_memory
-from embedlens.numerics.pca import PCA, fits_scatter, pca, streamed_pca
+from embedlens.numerics.pca import PCA, fits_covariance, pca, streamed_pca
 from embedlens.reference.draft import Draft, Step
 from embedlens.reference.features import Features
 from embedlens.reference.options import ReferenceOptions
@@ -162,7 +162,7 @@ class UseStored:
 def _principal_components(features: Features, count: int) -> PCA:
     n, columns = features.shape
     require_memory(8 * n * count, f"The reference ({n:,} × {count})", "Use fewer cells or components.")
-    if len(features.chunks.bounds) > 1 and fits_scatter(n, columns):
+    if len(features.chunks.bounds) > 1 and fits_covariance(n, columns):
         return streamed_pca(features.map, count)
     advice = "Select genes with --genes, or use fewer cells."
     return pca(features.whole(f"PCA of {n:,} cells × {columns:,} features", advice), count)

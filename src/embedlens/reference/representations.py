@@ -1,6 +1,7 @@
 """A matrix that was stored with the cells and is taken as it is: an entry of obsm, a layer, or X."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -14,6 +15,7 @@ from embedlens.io.matrices import in_memory, take_columns
 
 PCA_KEYS = ("X_pca", "pca", "PCA")  # as scanpy 1, scanpy 2 and Bioconductor name it
 _LSI_KEYS = ("X_lsi", "lsi", "LSI")
+_INTEGRATED = re.compile(r"harmony|scanorama|scanvi|scvi|mnn|(?<!un)(?:integrated|corrected)", re.IGNORECASE)
 _LAYOUT_COLUMNS = 3  # an entry of obsm with no more is a picture
 
 
@@ -122,6 +124,19 @@ class Representation:
 def stored_pcas(dataset: Dataset) -> list[Representation]:
     """In the order in which scanpy looks for them."""
     return [Representation("obsm", key) for key in PCA_KEYS if key in dataset.obsm]
+
+
+def copied_from(representation: Representation, dataset: Dataset) -> Representation:
+    """People copy an integration's result over X_pca, so that scanpy picks it up. It is still a correction."""
+    if representation.is_pca and representation.is_in(dataset):
+        pcs = replace(representation, columns=None)
+        for key in filter(_INTEGRATED.search, wide_entries(dataset)):
+            other = Representation("obsm", key)
+            if other.width(dataset) == pcs.width(dataset) and np.array_equal(
+                other.load(dataset), pcs.load(dataset)
+            ):
+                return replace(representation, key=key)
+    return representation
 
 
 def wide_entries(dataset: Dataset) -> list[str]:

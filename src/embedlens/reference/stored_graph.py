@@ -159,7 +159,7 @@ class StoredGraph:
                 count = min(count, len(searched))  # fewer, if cells were removed since
             if count:
                 radius = lengths(cell, near[:count]).max() * (1 + 1e-4)  # so that any of several ties will do
-                found += min(count, np.count_nonzero(lengths(cell, linked) <= radius))
+                found += min(count, int(np.count_nonzero(lengths(cell, linked) <= radius)))
                 expected += count
         return Agreement(float(found / expected) if expected else 1.0, _correlation(stored, measured))
 

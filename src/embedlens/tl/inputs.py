@@ -27,6 +27,11 @@ if TYPE_CHECKING:
 _SAME_WEIGHTS = 0.005  # umap-learn stops its search for each cell's bandwidth about this early
 
 
+def _graph_of(method: Method) -> Any:
+    """Its way to weigh neighbours; None if it is no force layout."""
+    return getattr(method, "graph", None)
+
+
 @dataclass(frozen=True)
 class Drawn:
     embedding: Embedding
@@ -59,7 +64,7 @@ class LayoutInput:
         """UMAP's default graph takes the `n_neighbors` that the stored one was built with."""
         graph = self.analysis.graph
         width = None if graph is None or graph.edges is None else graph.params.get("n_neighbors")
-        is_default = getattr(method, "graph", None) == recipe("umap").graph
+        is_default = _graph_of(method) == _graph_of(recipe("umap"))
         return method.with_settings(n_neighbors=int(width)) if width and is_default else method
 
     def draw(self, method: Method, seed: int) -> Drawn:
@@ -68,7 +73,7 @@ class LayoutInput:
             self.analysis.refuse_to_lose_correction(self.dataset, "it is no longer in obsp")
             return self._from_matrix(method, seed)
         # As in scanpy, UMAP is a picture of the connectivities, the graph that clusters come from.
-        is_plain_umap = getattr(method, "graph", None) == self.with_stored_width(recipe("umap")).graph
+        is_plain_umap = _graph_of(method) == _graph_of(self.with_stored_width(recipe("umap")))
         draws_connectivities = is_plain_umap and graph.connectivities_key is not None
         if draws_connectivities and not self.names_matrix:
             return self._from_connectivities(graph, method, seed)
@@ -126,7 +131,7 @@ class LayoutInput:
             f"{method.name} needs {k} neighbours a cell, and obsp[{graph.distances_key!r}] "
             f"holds only {near.k} for some or all cells"
         )
-        if self.names_graph or not has_matrix or isinstance(getattr(method, "graph", None), FuzzyGraph):
+        if self.names_graph or not has_matrix or isinstance(_graph_of(method), FuzzyGraph):
             raise InputError(
                 f"{lack}. Run el.tl.neighbors(adata, n_neighbors={k + 1}); "
                 "a graph must also be built again after cells are removed."
