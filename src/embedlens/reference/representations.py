@@ -127,7 +127,7 @@ def stored_pcas(dataset: Dataset) -> list[Representation]:
 
 
 def copied_from(representation: Representation, dataset: Dataset) -> Representation:
-    """People copy an integration's result over X_pca, so that scanpy picks it up. It is still a correction."""
+    """People copy an integration's result over X_pca, for scanpy to pick up. It is still a correction."""
     if representation.is_pca and representation.is_in(dataset):
         pcs = replace(representation, columns=None)
         for key in filter(_INTEGRATED.search, wide_entries(dataset)):

@@ -92,7 +92,10 @@ def read_analysis(
         asked = replace(asked, representation=asked.representation.first(n_columns, dataset))
     if metric is not None and metric not in (asked.metric, asked.plain_metric):
         asked = replace(asked, metric=metric, metric_params={})
-    if (asked.representation, asked.metric) == (stored.representation, stored.metric):
+    is_same = (asked.representation, asked.metric) == (stored.representation, stored.metric)
+    if graph is not None and not stored.has_matrix(dataset):  # there are no columns to compare
+        is_same &= n_columns in (None, graph.params.get("n_pcs"))
+    if is_same:
         return stored
     if neighbors_key is not None:
         raise InputError(
