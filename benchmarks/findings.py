@@ -33,16 +33,16 @@ def planted_errors():
         scene = planted.Scene(X[rows], labels[rows])
         layouts = [el.embed(scene.X, method) for method in METHODS] * PLANTS_A_LAYOUT
         found = {plant: [scene.shows(plant(scene, Y, rng)) for Y in layouts] for plant in planted.LABELLED}
-        yield {"data": name} | {plant.__name__: _count(hits) for plant, hits in found.items()}
+        yield {"data": name} | {plant.__name__: planted.count(hits) for plant, hits in found.items()}
 
 
 def planted_tears():
     for tear in planted.TEARS:
-        yield {"sheet": tear.__name__, "found": _count([planted.finds_tear(tear, s) for s in range(ROLLS)])}
+        yield {"sheet": tear.__name__, "found": planted.count([planted.finds_tear(tear, s) for s in range(ROLLS)])}
     for make in (swiss_roll, s_curve_with_hole):
         sheets = (make(rng=seed) for seed in range(ROLLS))
         alarms = [len(planted.Scene(X).findings(flat)) > 0 for X, flat in sheets]
-        yield {"sheet": f"{make.__name__}, whole", "found": _count(alarms)}
+        yield {"sheet": f"{make.__name__}, whole", "found": planted.count(alarms)}
 
 
 def false_alarms():
@@ -57,7 +57,7 @@ def false_alarms():
             for method in METHODS:
                 table = scene.findings(el.embed(scene.X, method, rng=seed), batch=rng.integers(2, size=n))
                 alarms[method].append(len(table) > 0)
-        yield {"columns": columns} | {method: _count(raised) for method, raised in alarms.items()}
+        yield {"columns": columns} | {method: planted.count(raised) for method, raised in alarms.items()}
 
 
 def speed():
@@ -77,10 +77,6 @@ def _seconds(X, labels):
         }
     )
     return {name: timing.seconds for name, timing in timings.items()}
-
-
-def _count(outcomes):
-    return f"{sum(outcomes)}/{len(outcomes)}"
 
 
 TABLES = {"planted": planted_errors, "tears": planted_tears, "alarms": false_alarms, "speed": speed}

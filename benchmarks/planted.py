@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from embedlens.datasets.synthetic import swiss_roll
 from embedlens.findings import gather_evidence, judge_layouts
@@ -140,7 +141,42 @@ def sharpening(scene, Y, rng):
     return Plant(_move_off(Y, chosen, rng), ("sharpened_group",), ("new",), {"labels": labels})
 
 
-LABELLED = (split, split_as_drawn, overlay, burial, false_mixing, false_batch_effect, sharpening)
+def misplacement(scene, Y, rng):
+    """Move a label away from its relatives, to the far side of one that is at least 1.5 times as distant."""
+    middles = np.array([np.median(scene.X[scene.rows(name)], axis=0) for name in scene.names])
+    distances = cdist(middles, middles)
+    nearest = np.sort(distances, axis=1)[:, [1]]
+    hosts = np.argwhere(distances >= 1.5 * nearest)
+    pairs = [(a, b) for a, b in scene.names[hosts] if 2 * len(scene.rows(a)) < len(Y)]
+    a, b = pairs[rng.integers(len(pairs))]
+    own, host = scene.rows(a), _middle(Y[scene.rows(b)])
+    moved, others = Y.copy(), np.delete(Y, own, axis=0)
+    shape = Y[own] - _middle(Y[own])
+    # Of the free places around the host, the one where it is the nearest company by the widest margin.
+    radius = np.quantile(np.linalg.norm(shape, axis=1), 0.7)
+    places = host + rng.normal(size=(2000, 2)) * np.ptp(Y, axis=0).max() / 5
+    to_host = KDTree(Y[scene.rows(b)]).query(places, [20])[0][:, 0]
+    to_rest = KDTree(Y[~np.isin(scene.labels, [a, b])]).query(places, [20])[0][:, 0]
+    is_free = KDTree(others).query(places, [5])[0][:, 0] > radius
+    moved[own] = shape + places[np.where(is_free, to_rest / to_host, 0).argmax()]
+    return Plant(moved, ("misplaced_group",), (a,))
+
+
+def engulfment(scene, Y, rng):
+    """Open a hole in the middle of a label, and put a smaller one into it, whole."""
+    a, b = scene.strangers(rng)
+    inner, host, moved = scene.rows(a), scene.rows(b), Y.copy()
+    middle = _middle(Y[host])
+    offsets = Y[host] - middle
+    distances = np.linalg.norm(offsets, axis=1, keepdims=True)
+    hole = rng.uniform(0.3, 0.7) * np.median(distances)
+    moved[host] = middle + offsets * np.sqrt(distances**2 + hole**2) / np.maximum(distances, 1e-9)
+    shape = Y[inner] - _middle(Y[inner])
+    moved[inner] = middle + shape * hole / np.quantile(np.linalg.norm(shape, axis=1), 0.9)
+    return Plant(moved, ("engulfed_group",), (a, b))
+
+
+LABELLED = (split, split_as_drawn, overlay, burial, false_mixing, false_batch_effect, sharpening, engulfment)
 
 
 def cut(flat, rng):
@@ -173,6 +209,10 @@ TEARS = (cut, slit, swap)
 def finds_tear(tear, seed):
     X, flat = swiss_roll(rng=seed)
     return Scene(X).shows(Plant(tear(flat, np.random.default_rng(seed)), ("tear", "false_split")))
+
+
+def count(outcomes):
+    return f"{sum(outcomes)}/{len(outcomes)}"
 
 
 def _split_at(along, label, rows, Y, rng):
