@@ -20,6 +20,7 @@ from embedlens.numerics.space import Space
 
 METHODS = ("tsne", "umap", "pacmap")
 DATA = ("zhengmix8eq", "pbmc3k", "cell_lines", "hipc_flow", "fashion50", "digits")
+PLANTS = (*planted.LABELLED, planted.misplacement)
 MAX_CELLS = 5000
 PLANTS_A_LAYOUT = 10
 ROLLS = 100
@@ -32,13 +33,16 @@ def planted_errors():
         rows = rng.permutation(len(X))[:MAX_CELLS]
         scene = planted.Scene(X[rows], labels[rows])
         layouts = [el.embed(scene.X, method) for method in METHODS] * PLANTS_A_LAYOUT
-        found = {plant: [scene.shows(plant(scene, Y, rng)) for Y in layouts] for plant in planted.LABELLED}
+        found = {plant: [scene.shows(plant(scene, Y, rng)) for Y in layouts] for plant in PLANTS}
         yield {"data": name} | {plant.__name__: planted.count(hits) for plant, hits in found.items()}
 
 
 def planted_tears():
     for tear in planted.TEARS:
-        yield {"sheet": tear.__name__, "found": planted.count([planted.finds_tear(tear, s) for s in range(ROLLS)])}
+        yield {
+            "sheet": tear.__name__,
+            "found": planted.count([planted.finds_tear(tear, s) for s in range(ROLLS)]),
+        }
     for make in (swiss_roll, s_curve_with_hole):
         sheets = (make(rng=seed) for seed in range(ROLLS))
         alarms = [len(planted.Scene(X).findings(flat)) > 0 for X, flat in sheets]

@@ -54,7 +54,9 @@ def subtypes(runs):
             clusters = scene.evidence.clusters
             own = clusters.members[clusters.commonest(np.arange(50))]
             clustered.append(is_subtype[own].sum() > max(25, len(own) / 2))
-            told.append(check_pair(scene.evidence, is_subtype, ~is_subtype).relation in ("distinct", "continuous"))
+            told.append(
+                check_pair(scene.evidence, is_subtype, ~is_subtype).relation in ("distinct", "continuous")
+            )
         shares, depths = counts.t_cells()
         yield {
             "counts a gene": f"{np.median(shares[slice(*ranks)]) * np.median(depths):.1f}",
@@ -83,7 +85,9 @@ def shape_of(links):
     """From the ends and the rings of a connected graph. Three clusters that meet in a point are no ring."""
     edges = {frozenset(pair) for pair in links[["a", "b"]].to_numpy()}
     nodes = set().union(*edges)
-    triangles = sum(all(frozenset(pair) in edges for pair in combinations(trio, 2)) for trio in combinations(nodes, 3))
+    triangles = sum(
+        all(frozenset(pair) in edges for pair in combinations(trio, 2)) for trio in combinations(nodes, 3)
+    )
     rings = len(edges) - len(nodes) + 1 - triangles
     ends = sum(sum(node in edge for edge in edges) == 1 for node in nodes)
     if rings == 1 and ends == 0:
@@ -105,7 +109,9 @@ def doublets(runs):
             rng = np.random.default_rng(run)
             some = cells[np.sort(rng.permutation(len(cells))[:3000])]
             pair, labels = rng.choice(lineages, 2, replace=False), some.obs["cell_type"].to_numpy()
-            scene = counts.scene_of(counts.with_doublets(scipy.sparse.csr_matrix(some.X), labels, pair, 60, rng))
+            scene = counts.scene_of(
+                counts.with_doublets(scipy.sparse.csr_matrix(some.X), labels, pair, 60, rng)
+            )
             findings = judge_layouts(scene.evidence, {})
             flagged = findings.groups.query("explained_by == 'doublets'")["group"].astype(int)
             found.append(np.isin(findings.clusters[-60:], flagged).mean() > 0.5)
@@ -129,7 +135,10 @@ def proteins(runs):
     logs = np.log1p(np.asarray(cells.obsm["protein"], float))
     logs -= logs.mean(axis=1, keepdims=True)
     findings, members = judge_layouts(evidence, {}), evidence.clusters.members
-    borders = [*findings.groups[["group", "nearest"]].to_numpy(int), *findings.links[["a", "b"]].to_numpy(int)]
+    borders = [
+        *findings.groups[["group", "nearest"]].to_numpy(int),
+        *findings.links[["a", "b"]].to_numpy(int),
+    ]
     differ = {}
     for a, b in sorted({tuple(sorted(pair)) for pair in borders}):
         auc = mannwhitneyu(logs[members[a]], logs[members[b]]).statistic / len(members[a]) / len(members[b])

@@ -1,6 +1,5 @@
 """Which readings of a picture hold: groups and their relations, claim checks, verdicts and advice."""
 
-from embedlens.findings.bridge import check, check_claims, gap_table
 from embedlens.findings.claims import ABOUT_DATA, KINDS, Claim, Kind, claim_check, data_check
 from embedlens.findings.evidence import Evidence, gather_evidence
 from embedlens.findings.judging import judge_layouts, no_findings
@@ -19,12 +18,9 @@ __all__ = [
     "Gap",
     "Kind",
     "Picture",
-    "check",
-    "check_claims",
     "check_pair",
     "claim_check",
     "data_check",
-    "gap_table",
     "gather_evidence",
     "is_continuum",
     "judge_layouts",

@@ -14,14 +14,13 @@ from embedlens.findings.genes import GeneSample
 from embedlens.findings.groups import Groups
 from embedlens.findings.markers import markers_of_each
 from embedlens.findings.references import ReferenceView, other_references
-from embedlens.findings.thresholds import K
+from embedlens.findings.thresholds import FEW_LINKS, K
 from embedlens.numerics.progress import Progress, silent
 from embedlens.numerics.space import Space
 from embedlens.numerics.threads import parallel_map, use_threads
 from embedlens.reference import Expression
 
 Result = TypeVar("Result")
-Describe = Callable[[np.ndarray, np.ndarray], str]
 
 _STAGE = "Finding groups"
 
@@ -92,6 +91,10 @@ class Evidence:
 
     def marker_names(self, group: str) -> list[str]:
         return [] if self.genes is None else self.genes.names[self.markers.get(group, [])].tolist()
+
+    def is_own_cut(self, a: int, b: int) -> bool:
+        """Whether two groups are clusters that we cut from one cloud, whose border no picture need keep."""
+        return not self.has_labels and self.reference.neighborhoods.connectivity[a, b] >= FEW_LINKS
 
     def weight(self, n_cells: float) -> float:
         """From 0.7 for a handful of cells to 1 for all: an error matters even in a rare population."""

@@ -47,9 +47,9 @@ def judge_layouts(
             cells,
             notes(evidence),
             clusters=evidence.clusters.codes,
-            groups=group_table(evidence),
+            groups=evidence.once(group_table),
             links=links,
-            markers=marker_table(evidence),
+            markers=evidence.once(marker_table),
             statements=statements,
         )
 

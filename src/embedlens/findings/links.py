@@ -113,13 +113,14 @@ def groups_between(evidence: Evidence, a: np.ndarray, b: np.ndarray) -> tuple[st
 
 
 def is_continuum(evidence: Evidence) -> bool:
-    """Whether most cells lie on one chain of clusters, at least three links long, with no gap in it."""
+    """Whether most cells lie on one chain of clusters with no gap in it."""
     with use_threads():
         graph = evidence.once(cluster_graph)
-    if not graph.adjoin.any():
-        return False
-    body = connected_components(graph.adjoin, directed=False)[1]
+        if not graph.adjoin.any():
+            return False
+        runs_on = graph.adjoin & (evidence.cluster_reference.group_gaps.verdict == "continuous")
+    body = connected_components(runs_on, directed=False)[1]
     sizes = np.bincount(body, graph.groups.sizes)
     main = body == sizes.argmax()
-    steps = shortest_path(graph.adjoin[np.ix_(main, main)], directed=False, unweighted=True)
-    return bool(sizes.max() >= CONTINUUM_SHARE * len(evidence.space) and steps.max() >= 3)
+    is_chain = not (runs_on | np.eye(len(body), dtype=bool))[np.ix_(main, main)].all()
+    return bool(is_chain and sizes.max() >= CONTINUUM_SHARE * len(evidence.space))

@@ -1,6 +1,6 @@
 """From each seed's claims to a ranked table of findings, and one statement for each cause."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -36,7 +36,9 @@ class Finding:
 
     @property
     def severity(self) -> float:
-        return self.claim.severity * (0.5 + 0.5 * self.seeds_agree / self.n_seeds)
+        """Halved if the first seed, which is the one shown, does not have it."""
+        severity = self.claim.severity * (0.5 + 0.5 * self.seeds_agree / self.n_seeds)
+        return severity if self.seed_index == 0 else severity / 2
 
 
 class _Seen:
@@ -74,7 +76,7 @@ def fold(findings: list[Finding], layout: str) -> list[Finding]:
     if len(wrong) < 2:
         return findings
     worst = max(wrong, key=lambda found: found.severity)
-    facts = {"worst": worst.claim, "kinds": Counter(found.claim.kind for found in wrong)}
+    facts = {"worst": worst.claim, "count": len(wrong)}
     summary = replace(worst.claim, kind="summary", severity=_SUMMARY_SEVERITY, facts=facts, topic=None)
     others = [found for found in findings if found.layout != layout or found.severity == 0]
     return [*others, replace(worst, claim=summary, is_severe_if_folded=worst.severity >= SEVERE)]

@@ -22,9 +22,9 @@ MIN_LINKS = 10  # fewer links between two groups can come from one stray cell
 # Replication. Cuts through noise agree by up to 0.2, and by up to 3.2 standard errors; cell types by 0.8.
 AXIS_GENES = 30  # more would pick up the noise that chose the two sets, which is spread over all genes
 REPLICATES = 0.25
-REPLICATES_ERRORS = 4.5  # standard errors, for both the agreement and the separation
+REPLICATES_ERRORS = 4  # standard errors, for both the agreement and the separation
 NOISE = 0.2
-NOISE_ERRORS = 3.5
+NOISE_ERRORS = 3.2
 SEPARATES = 0.5  # standard deviations between the held-out sides; a random cut reaches 0.3
 TOO_NOISY = 0.17  # with a larger standard error a weak real difference would pass for noise
 MARKER_T = 3.5  # of 10,000 genes that do not differ, about two pass this in one direction
@@ -51,6 +51,7 @@ LONG_EDGE = 3  # times a set's median radius: a longer link joins nothing
 EMPTY = 2.5  # times the picture's median radius; a blob's pieces score about 1.4
 LOST_CONTACT = 0.1  # groups drawn apart keep at most this share of their connectivity
 STRETCH = 3.5  # times the median link's length: a faithful layout's longest links reach about 3
+LONG_STRETCH = 2  # and times the 90th percentile: many dimensions leave long links all over any picture
 VISIBLE = 0.03  # share of the picture's width that the eye sees as an opening
 SEAM_SHARE = 0.12  # of its cells' links cross a seam; about 0.22 for a clean cut through a sheet
 THINNING = 1.5  # a seam whose cells lie this much farther apart than their surroundings' is a real gap
@@ -74,10 +75,11 @@ CLEARLY_NEARER = 1.3  # a smaller ratio of two distances changes with the number
 DRAWN_NEARER = 1.15  # and a smaller one is not seen in a picture
 MISPLACED = 2.0  # the two ratios multiplied: how far the picture is off
 BESIDE = 1.5  # times the distance to the nearest group drawn, within which others look as near
-INSIDE = 0.03  # a point is inside a group if every line through it has this share of the group on each side
+INSIDE = 0.01  # a point is inside a group if every line through it has this share of the group on each side
 ENGULFED = 0.35  # so much more of a group lies inside another in the picture than in the data
 SOLID = 0.7  # of a host's neighbours are its own or its guest's; with fewer it is strewn among other groups
 STRAIGHT = 0.8  # distance between a path's ends over its length: a turn of under 75°
+ARM = 0.2  # share of the picture's width: a shorter arm is a wiggle
 BENT = 0.25  # so much less straight in the picture: from a line to a right angle
 
 # Verdicts and advice. Each measure's practical margin stands in its `Measure`.

@@ -33,7 +33,7 @@ def false_contacts(evidence: Evidence, picture: Picture) -> Iterator[Claim]:
     for pair in np.flatnonzero((pairs.row < pairs.col) & (smaller >= MIN_CELLS)):
         a, b, drawn = int(pairs.row[pair]), int(pairs.col[pair]), pairs.data[pair]
         true, facts = reference.connectivity[a, b], {}
-        if is_false_contact(drawn, true):
+        if is_false_contact(drawn, true) and not evidence.is_own_cut(a, b):
             harm = min(1, 0.1 + 2.5 * (drawn - true)) * (1 - true / drawn)
         elif true < SOME_LINKS and min(reference.purity[[a, b]]) >= DISTINCT:
             # A tight clump keeps its own neighbours even in the middle of another group.

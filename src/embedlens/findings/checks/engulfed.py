@@ -13,7 +13,7 @@ from embedlens.findings.references import ReferenceView
 from embedlens.findings.thresholds import DISTINCT, ENCLOSED, ENGULFED, INSIDE, SOLID, SOME_LINKS
 from embedlens.findings.words import arrangement as words
 
-_INNER_SAMPLE, _HOST_SAMPLE = 64, 200
+_INNER_SAMPLE, _HOST_SAMPLE = 64, 400
 
 
 @claim_check(Kind("engulfed_group", "Engulfed group", words.engulfed))
@@ -33,7 +33,9 @@ def engulfed_groups(evidence: Evidence, picture: Picture) -> Iterator[Claim]:
             low, high = np.quantile(points[cells], [INSIDE, 1 - INSIDE], axis=0)
             in_box |= ((low < places) & (places < high)).all(axis=2)
         for at in np.flatnonzero(in_box.mean(axis=1) >= ENCLOSED):
-            if (inner := distinct[at]) == host or not can_host(picture, host, inner):
+            if (inner := distinct[at]) == host or evidence.is_own_cut(inner, host):
+                continue
+            if not can_host(picture, host, inner):
                 continue
             drawn = float(np.any([_is_inside(places[at], points[cells]) for cells in islands], axis=0).mean())
             if drawn < ENCLOSED:

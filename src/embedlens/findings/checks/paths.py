@@ -13,7 +13,7 @@ from embedlens.findings.groups import NO_GROUP, Groups
 from embedlens.findings.links import cluster_graph
 from embedlens.findings.pictures import Picture
 from embedlens.findings.references import ReferenceView
-from embedlens.findings.thresholds import BENT, STRAIGHT
+from embedlens.findings.thresholds import ARM, BENT, STRAIGHT
 from embedlens.findings.words import arrangement as words
 
 
@@ -24,8 +24,10 @@ def bent_paths(evidence: Evidence, picture: Picture) -> Iterator[Claim]:
     if len(stops) == 0:
         return
     clusters = evidence.once(cluster_graph).groups
-    drawn = _straightness(clusters.centroids(picture.points), stops)
-    is_bent = true - drawn >= BENT
+    centroids = clusters.centroids(picture.points)
+    drawn = _straightness(centroids, stops)
+    arms = np.linalg.norm(centroids[stops[:, [0, 2]]] - centroids[stops[:, [1]]], axis=2)
+    is_bent = (true - drawn >= BENT) & (arms.min(axis=1) >= ARM * picture.density.width)
     if whole := picture.once(whole_split, evidence):  # a path in pieces is torn, not bent
         island = np.array([whole.islands.commonest(rows) for rows in clusters.members])[stops]
         is_bent &= (island == island[:, :1]).all(axis=1)
@@ -44,7 +46,6 @@ def bent_paths(evidence: Evidence, picture: Picture) -> Iterator[Claim]:
         drawn[worst],
         min(0.8, true[worst] - drawn[worst]) * evidence.weight(len(start) + len(middle) + len(end)),
         (start, end),
-        {"middle": middle},
         anywhere=True,
         retest=partial(_is_straighter, [start, middle, end], drawn[worst]),
     )

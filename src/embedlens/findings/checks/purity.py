@@ -30,7 +30,7 @@ def hidden_groups(evidence: Evidence, picture: Picture) -> Iterator[Claim]:
         shares = drawn.composition(code)
         host = int(shares.argmax())
         is_hidden = partial(_is_hidden, code, drawn.purity[code], host, shares[host])
-        if not is_hidden(evidence.reference):
+        if evidence.is_own_cut(code, host) or not is_hidden(evidence.reference):
             continue
         claim = _claim(evidence, picture, code, "hidden_group", 0.2 + loss[code])
         if shares[host] > (1 - drawn.purity[code]) / 2:

@@ -14,7 +14,7 @@ from embedlens.findings.groups import NO_GROUP, Groups, thin
 from embedlens.findings.islands import Islands
 from embedlens.findings.pictures import Picture
 from embedlens.findings.relations import Relation, relate
-from embedlens.findings.thresholds import GROUP_ISLAND, LAYOUT_ISLAND, VISIBLE
+from embedlens.findings.thresholds import GROUP_ISLAND, LAYOUT_ISLAND, MIN_LINKS, VISIBLE
 from embedlens.findings.words import splits as words
 from embedlens.numerics.threads import parallel_map
 
@@ -128,7 +128,8 @@ def _as_drawn(judged: Claim | None, cut: Claim) -> Claim | None:
 
 def _judged(evidence: Evidence, cut: Claim) -> Claim | None:
     a, b = cut.cells
-    relation, annotations = relate(evidence, a, b), differences(evidence, a, b)
+    beside = _part_beside(evidence, a, b)
+    relation, annotations = relate(evidence, a, beside), differences(evidence, a, beside)
     groups = cut.groups or _groups_at_border(evidence, a, b)
     is_between_labels = evidence.has_labels and len(groups) == 2
     kind = _kind(relation, are_known_to_differ=bool(annotations) or is_between_labels)
@@ -149,6 +150,20 @@ def _judged(evidence: Evidence, cut: Claim) -> Claim | None:
         topic=_topic(evidence, kind, groups, annotations),
         votes=relation.votes,
     )
+
+
+def _part_beside(evidence: Evidence, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Of a far larger island, the clusters that the small one adjoins.
+
+    Its other cell types would supply the markers, and their number would fill any valley.
+    """
+    if evidence.genes is None or len(b) < 4 * len(a):
+        return b
+    neighbors = evidence.indices[thin(a, 20_000)]
+    ends = neighbors[np.isin(neighbors, b, kind="table")]
+    links = np.bincount(evidence.clusters.codes[ends], minlength=len(evidence.clusters))
+    part = b[(links >= links.max() / 3)[evidence.clusters.codes[b]]]
+    return part if len(ends) >= MIN_LINKS and len(part) >= len(a) else b
 
 
 def _kind(relation: Relation, are_known_to_differ: bool) -> Kind:

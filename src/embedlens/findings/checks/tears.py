@@ -12,7 +12,7 @@ from embedlens.findings.gaps import median_radius, radii
 from embedlens.findings.groups import components, thin
 from embedlens.findings.pictures import Picture
 from embedlens.findings.references import ReferenceView
-from embedlens.findings.thresholds import SEAM_SHARE, STRETCH, THINNING, VISIBLE
+from embedlens.findings.thresholds import LONG_STRETCH, NO_VALLEY, SEAM_SHARE, STRETCH, THINNING, VISIBLE
 from embedlens.findings.words import splits as words
 from embedlens.numerics.threads import map_tiles
 
@@ -28,25 +28,29 @@ def tears(evidence: Evidence, picture: Picture) -> Iterator[Claim]:
     indices = evidence.indices
     lengths = _link_lengths(points, indices)
     sample = thin(np.arange(len(points)), _SAMPLE)
-    typical = float(np.median(lengths[sample]))
-    limit = max(STRETCH * typical, VISIBLE * picture.density.width)
+    typical, long = np.quantile(lengths[sample], [0.5, 0.9]).tolist()
+    limit = max(STRETCH * typical, LONG_STRETCH * long, VISIBLE * picture.density.width)
     torn = lengths > limit * _sparseness(evidence, lengths.max(axis=1) > limit, sample)[:, None]
+    short = lengths < limit / 2
     seams = [
         (a, b)
-        for a, b in _seams(indices, torn, lengths < limit / 2)
-        if not (whole and whole.has_judged(a, b)) and not _thins_out(evidence, np.concatenate([a, b]))
+        for a, b in _seams(indices, torn, short)
+        if not (whole and whole.has_judged(a, b))
+        and _is_open(indices, short, a, b)
+        and _runs_on(evidence, a, b)
     ]
     if not seams or typical == 0:
         return
     cells = np.unique(np.concatenate([side for seam in seams for side in seam]))
-    stretch = float(np.median(lengths[cells][torn[cells]])) / typical
+    length = float(np.median(lengths[cells][torn[cells]]))
+    harm = min(0.9, 0.1 + 2 * np.sqrt(len(cells) / len(points)))
     yield Claim(
         "tear",
         (),
         "link length over the median",
         1.0,
-        stretch,
-        min(0.9, 0.1 + 2.5 * np.sqrt(len(cells) / len(points))),
+        length / typical,
+        harm * float(np.clip(length / limit - 0.9, 0.2, 1)),  # links just over the limit are hardly a tear
         (cells,),
         {"n_seams": len(seams)},
         anywhere=True,
@@ -107,6 +111,23 @@ def _seams(
         first = shore[cells] == shore[cells[0]]
         if min(first.sum(), (~first).sum()) >= _MIN_LIP and count >= SEAM_SHARE * indices[cells].size:
             yield cells[first], cells[~first]
+
+
+def _is_open(indices: np.ndarray, short: np.ndarray, a: np.ndarray, b: np.ndarray) -> bool:
+    """Whether the picture offers no short way from lip to lip, as it does between two sides of one cloud."""
+    reached = thin(a, 500)
+    for _ in range(4):
+        reached = np.union1d(reached, indices[reached][short[reached]])
+    return bool(np.isin(b, reached).mean() < 0.5)
+
+
+def _runs_on(evidence: Evidence, a: np.ndarray, b: np.ndarray) -> bool:
+    """Whether the data go on across a seam: neither its cells nor the clusters on its lips thin out."""
+    view = evidence.cluster_reference
+    first, second = (view.groups.names[view.groups.commonest(lip)] for lip in (a, b))
+    gap = None if first == second else view.gap_between_groups(first, second)
+    has_valley = gap is not None and gap.verdict != "continuous" and gap.valley < NO_VALLEY
+    return not has_valley and not _thins_out(evidence, np.concatenate([a, b]))
 
 
 def _thins_out(evidence: Evidence, cells: np.ndarray) -> bool:

@@ -11,7 +11,7 @@ from embedlens.findings.words.phrases import listed, percent, quoted
 
 def explanation(wording: Wording, cause: Cause | None, annotations: Sequence[Difference] = ()) -> str:
     if cause is not None and cause.name == "batch" and annotations:
-        return f"{_annotations(annotations)[:-1]}: with one batch on each side, this may be technical."
+        return f"{_annotations(annotations)} Since they follow the batches, the difference may be technical."
     return joined(_technical(wording, cause) if cause else "", _annotations(annotations))
 
 

@@ -24,31 +24,41 @@ class Wording:
         return "genes" if self.evidence.genes is None else self.evidence.genes.expression.unit
 
     def group(self, name: str) -> str:
-        """A label in quotes. A cluster's number means nothing, so its top marker goes with it."""
-        if self.evidence.has_labels:
-            return quoted(name)
-        markers = self.evidence.marker_names(name)
-        return f"cluster {name} [{markers[0]}]" if markers else f"cluster {name}"
+        return self.groups([name])
 
     def groups(self, names: Iterable[str], limit: int = 3) -> str:
-        return listed([self.group(name) for name in dict.fromkeys(names)], limit)
+        """Labels in quotes. A cluster's number means nothing, so its top marker goes with it."""
+        names = list(dict.fromkeys(names))
+        if self.evidence.has_labels:
+            return listed([quoted(name) for name in names], limit)
+        noun = "cluster" if len(names) == 1 else "clusters"
+        return f"{noun} {listed([self._with_marker(name) for name in names], limit)}"
 
     def cells(self, rows: np.ndarray) -> str:
         """A set of cells, by the groups that it is made of."""
         groups, count = self.evidence.groups, plural(len(rows), "cell")
         counts = np.bincount(groups.codes[rows] + 1, minlength=len(groups) + 1)[1:]
-        order = np.argsort(-counts, kind="stable")
-        main = order[: 1 + np.searchsorted(np.cumsum(counts[order]), _MOSTLY * len(rows))]
         if len(groups) == 1 or counts.sum() < _MOSTLY * len(rows):
             return count
+        order = np.argsort(-counts, kind="stable")
+        main = order[: 1 + np.searchsorted(np.cumsum(counts[order]), _MOSTLY * len(rows))]
         names = self.groups((groups.names[code] for code in main), 2)
-        if len(main) > 1:
-            return f"{count} (mostly {names})"
-        return (
-            f"{names} ({count})"
-            if counts[main[0]] >= _MOSTLY * groups.sizes[main[0]]
-            else f"{count} of {names}"
-        )
+        if counts[main[0]] == len(rows) == groups.sizes[main[0]]:
+            return f"{names} ({count})"
+        return f"{count} of {names}" if counts[main[0]] == len(rows) else f"{count} (mostly {names})"
+
+    def _with_marker(self, cluster: str) -> str:
+        marker = self.evidence.once(_telling_markers).get(cluster)
+        return f"{cluster} [{marker}]" if marker else cluster
+
+
+def _telling_markers(evidence: Evidence) -> dict[str, str]:
+    """Each cluster's best marker that no larger cluster is known by."""
+    chosen: dict[str, str] = {}
+    for cluster in evidence.markers:
+        if unused := [gene for gene in evidence.marker_names(cluster) if gene not in chosen.values()]:
+            chosen[cluster] = unused[0]
+    return chosen
 
 
 def genes(higher: Sequence[str], lower: Sequence[str]) -> str:

@@ -1,6 +1,6 @@
 """The sentence of a finding of any kind, and of a statement that covers several."""
 
-from embedlens.findings.claims import ABOUT_DATA, KINDS, Claim, kind_named
+from embedlens.findings.claims import ABOUT_DATA, Claim, kind_named
 from embedlens.findings.words.naming import Wording, capitalised, joined
 from embedlens.findings.words.phrases import listed
 
@@ -65,11 +65,9 @@ def _together(claims: list[Claim], wording: Wording) -> str:
 
 
 def _summary(claim: Claim, wording: Wording) -> str:
-    kinds = claim.facts["kinds"]
-    counts = listed([f"{KINDS[kind].lower()} × {count}" for kind, count in kinds.most_common()], len(kinds))
     return (
-        f"{wording.layout} has {kinds.total()} findings ({counts}): two linear axes seldom suffice. "
-        f"The worst: {sentence(claim.facts['worst'], wording)}"
+        f"{wording.layout} crowds the cells onto two linear axes, which seldom suffice. "
+        f"The worst of its {claim.facts['count']} findings: {sentence(claim.facts['worst'], wording)}"
     )
 
 
