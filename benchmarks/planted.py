@@ -142,12 +142,12 @@ def sharpening(scene, Y, rng):
 
 
 def misplacement(scene, Y, rng):
-    """Move a label away from its relatives, to the far side of one that is at least 1.5 times as distant."""
+    """Move a label away from its relatives, to one that it hardly touches and that is 1.5 times as far."""
     middles = np.array([np.median(scene.X[scene.rows(name)], axis=0) for name in scene.names])
     distances = cdist(middles, middles)
     nearest = np.sort(distances, axis=1)[:, [1]]
     hosts = np.argwhere(distances >= 1.5 * nearest)
-    pairs = [(a, b) for a, b in scene.names[hosts] if 2 * len(scene.rows(a)) < len(Y)]
+    pairs = [(a, b) for a, b in scene.names[hosts] if scene.company[a, b] + scene.company[b, a] < 0.05]
     a, b = pairs[rng.integers(len(pairs))]
     own, host = scene.rows(a), _middle(Y[scene.rows(b)])
     moved, others = Y.copy(), np.delete(Y, own, axis=0)
@@ -157,7 +157,7 @@ def misplacement(scene, Y, rng):
     places = host + rng.normal(size=(2000, 2)) * np.ptp(Y, axis=0).max() / 5
     to_host = KDTree(Y[scene.rows(b)]).query(places, [20])[0][:, 0]
     to_rest = KDTree(Y[~np.isin(scene.labels, [a, b])]).query(places, [20])[0][:, 0]
-    is_free = KDTree(others).query(places, [5])[0][:, 0] > radius
+    is_free = (KDTree(others).query(places, [5])[0][:, 0] > radius) & (to_host < 4 * radius)
     moved[own] = shape + places[np.where(is_free, to_rest / to_host, 0).argmax()]
     return Plant(moved, ("misplaced_group",), (a,))
 

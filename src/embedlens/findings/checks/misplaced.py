@@ -53,7 +53,9 @@ def misplaced_groups(evidence: Evidence, picture: Picture) -> Iterator[Claim]:
         is_beside = ~inside & (in_picture <= BESIDE * in_picture[~inside].min())
         # Otherwise it is the relative that has moved, not this family.
         is_beside &= DRAWN_NEARER * in_picture <= usual_scale * in_data
-        is_stranger = (true_links[inside].max(axis=0) < _TRACE) & (farther >= CLEARLY_NEARER)
+        links = true_links[inside].max(axis=0)
+        # On a rolled sheet the nearest centroid is on another layer, and the linked group is the relative.
+        is_stranger = (links < max(_TRACE, links[relative] / 4)) & (farther >= CLEARLY_NEARER)
         is_wrong = is_beside & is_stranger & (nearer >= DRAWN_NEARER) & (farther * nearer >= MISPLACED)
         if is_wrong.any():
             stranger = int(np.where(is_wrong, farther * nearer, 0).argmax())
