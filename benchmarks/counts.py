@@ -36,8 +36,8 @@ def scene_of(counts, labels=None, names=None):
     """The default reference of some counts, with their genes."""
     cells = anndata.AnnData(scipy.sparse.csr_matrix(counts, dtype=np.float32))
     cells.var_names = [f"gene{number}" for number in range(cells.n_vars)] if names is None else names
-    dataset = io.read(cells)
-    return Scene(reference.freeze(dataset).X, labels, reference.Expression(dataset))
+    built = reference.build(io.read(cells), reference.ReferenceOptions())
+    return Scene(built.reference.X, labels, built.expression, built.quality)
 
 
 def noise(n, rng, overdispersed=False):

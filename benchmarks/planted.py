@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
@@ -23,6 +24,7 @@ class Scene:
     X: np.ndarray
     labels: np.ndarray | None = None
     expression: Expression | None = None
+    quality: pd.DataFrame | None = None
 
     @cached_property
     def _reference(self):
@@ -31,12 +33,15 @@ class Scene:
 
     @cached_property
     def evidence(self):
-        return gather_evidence(*self._reference, labels=self.labels, expression=self.expression)
+        return gather_evidence(
+            *self._reference, labels=self.labels, expression=self.expression, quality=self.quality
+        )
 
     def evidence_with(self, **options):
         known = {
             "labels": self.labels,
             "expression": self.expression,
+            "quality": self.quality,
             "clusters": self.evidence.clusters.codes,
         }
         return gather_evidence(*self._reference, **known | options) if options else self.evidence

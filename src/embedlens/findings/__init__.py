@@ -1,6 +1,6 @@
 """Which readings of a picture hold: groups and their relations, claim checks, verdicts and advice."""
 
-from embedlens.findings.claims import ABOUT_DATA, KINDS, Claim, Kind, claim_check, data_check
+from embedlens.findings.claims import ABOUT_DATA, KINDS, Claim, Kind, claim_check, data_check, unregister
 from embedlens.findings.evidence import Evidence, gather_evidence
 from embedlens.findings.judging import judge_layouts, no_findings
 from embedlens.findings.links import is_continuum
@@ -26,4 +26,5 @@ __all__ = [
     "judge_layouts",
     "label_gaps",
     "no_findings",
+    "unregister",
 ]

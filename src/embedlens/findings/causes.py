@@ -3,18 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import nnls
 
 from embedlens.findings.differences import by_category, by_number
 from embedlens.findings.evidence import Evidence
-from embedlens.findings.genes import Profile
 from embedlens.findings.replication import Replication, replicate
 from embedlens.findings.thresholds import (
     COINCIDES,
-    DOUBLET_DEPTH,
-    DOUBLET_MISFIT,
-    DOUBLET_SHARE,
-    MIN_TESTED_CELLS,
     MITOCHONDRIAL_GAIN,
     MITOCHONDRIAL_RATIO,
     STRONG_REPLICATION,
@@ -42,61 +36,8 @@ def technical_cause(
 
 
 def as_doublets(evidence: Evidence, rows: np.ndarray, side: int = 0) -> Cause | None:
-    """Doublets are a mixture of separate clusters, with no genes of their own, and deeper than either."""
-    if evidence.genes is None or len(rows) < MIN_TESTED_CELLS:
-        return None
-    view, profile = evidence.cluster_reference, evidence.genes.profile(rows)
-    clusters, depth = view.paired, float(np.median(profile.depth))
-    if len(clusters) < 2:
-        return None
-    means, depths, scale = evidence.once(_cluster_means)
-    inside = np.bincount(clusters.codes[rows] + 1, minlength=len(clusters) + 1)[1:]
-    candidates = np.flatnonzero((inside < clusters.sizes / 2) & (inside < len(rows) / 2) & (depths < depth))
-    if len(candidates) < 2 or depth < DOUBLET_DEPTH * depths[candidates].min():
-        return None
-    offsets = means[:, candidates] - (_fold_means(profile) * scale)[:, None]
-    shares, misfit, products = _best_mixture(offsets)
-    squares = np.diag(products)
-    apart = np.add.outer(squares, squares) - 2 * products
-    first, second = np.unravel_index(np.argmax(np.outer(shares, shares) * apart), apart.shape)
-    on_first_side = shares[apart[first] < apart[second]].sum()
-    parents = candidates[first], candidates[second]
-    usual_depth = float(shares @ depths[candidates])
-    is_mixture = (
-        DOUBLET_SHARE <= on_first_side <= 1 - DOUBLET_SHARE and misfit < DOUBLET_MISFIT * shares @ squares
-    )
-    if is_mixture and depth >= DOUBLET_DEPTH * usual_depth and view.group_gaps.verdict[parents] == "separate":
-        return Cause("doublets", side, (depth, usual_depth), tuple(clusters.names[code] for code in parents))
-    return None
-
-
-def _best_mixture(offsets: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
-    """The shares of the mixture nearest to the origin, its squared distance, and the offsets' products.
-
-    `offsets` is folds × parts × genes. Products across the two folds are free of sampling noise.
-    """
-    across = np.float64(offsets[0] @ offsets[1].T)
-    products = (across + across.T) / 2
-    values, vectors = np.linalg.eigh(products)
-    root = (vectors * np.sqrt(np.maximum(values, 0) / max(values[-1], 1e-30))).T
-    # The added row asks the shares to sum to 1.
-    shares = nnls(np.vstack([root, np.ones(len(root))]), np.append(np.zeros(len(root)), 1))[0]
-    shares /= shares.sum()
-    return shares, float(shares @ products @ shares), products
-
-
-def _cluster_means(evidence: Evidence) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Folds × clusters × genes, scaled so that no abundant gene dominates; the depths; and that scale."""
-    assert evidence.genes is not None
-    profiles = [evidence.genes.profile(rows) for rows in evidence.cluster_reference.paired.members]
-    means = np.stack([_fold_means(profile) for profile in profiles], axis=1)
-    highest = means.max(axis=(0, 1))
-    scale = 1 / np.sqrt(highest + highest.mean())
-    return means * scale, np.array([np.median(profile.depth) for profile in profiles]), scale
-
-
-def _fold_means(profile: Profile) -> np.ndarray:
-    return profile.sums / profile.sums.sum(axis=1, keepdims=True).clip(1e-9)
+    found = evidence.doublet_test(rows) if evidence.doublet_test else None
+    return found and Cause("doublets", side, (found.depth, found.parents_depth), found.parents)
 
 
 def _damage(

@@ -79,9 +79,18 @@ def data_check(*kinds: Kind) -> Callable[[DataCheck], DataCheck]:
 
 
 def _register(check: ClaimCheck) -> Any:
-    CHECKS[f"{check.find.__module__}.{check.find.__qualname__}"] = check
+    CHECKS[_full_name(check.find)] = check
     KINDS.update({kind.name: kind.title for kind in check.kinds})
     return check.find
+
+
+def unregister(find: Callable[..., Iterable[Claim]]) -> None:
+    """Stop running a registered check."""
+    del CHECKS[_full_name(find)]
+
+
+def _full_name(function: Callable[..., Any]) -> str:
+    return f"{function.__module__}.{function.__qualname__}"
 
 
 def kind_named(name: str) -> Kind:

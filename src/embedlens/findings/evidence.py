@@ -10,6 +10,7 @@ import pandas as pd
 
 from embedlens.errors import InputError
 from embedlens.findings.clusters import find_clusters
+from embedlens.findings.doublets import DoubletTest, split_off_doublets
 from embedlens.findings.genes import GeneSample
 from embedlens.findings.groups import Groups
 from embedlens.findings.markers import markers_of_each
@@ -89,6 +90,10 @@ class Evidence:
         summaries = [profile.summary for profile in parallel_map(self.genes.profile, groups.members)]
         return dict(zip(groups.names, markers_of_each(summaries, groups.sizes), strict=True))
 
+    @cached_property
+    def doublet_test(self) -> DoubletTest | None:
+        return self.genes and DoubletTest.of(self.space, self.indices, self.genes, self.clusters)
+
     def marker_names(self, group: str) -> list[str]:
         return [] if self.genes is None else self.genes.names[self.markers.get(group, [])].tolist()
 
@@ -129,10 +134,13 @@ def gather_evidence(
     batches = None if batch is None else Groups.of(batch, n, "batches")
     indices = np.ascontiguousarray(neighbors.indices[:, :K])
     genes = GeneSample(expression, n) if expression is not None and expression.has_genes else None
+    quality = pd.DataFrame() if quality is None else quality
     if clusters is None:
         progress(_STAGE, 0, 1)
         with use_threads():
             clusters = find_clusters(space, indices, genes)
+            if genes is not None:
+                clusters = split_off_doublets(space, indices, genes, clusters)
         progress(_STAGE, 1, 1)
     found = Groups.numbered(clusters)
     return Evidence(
@@ -144,7 +152,7 @@ def gather_evidence(
         batches=batches,
         annotations=pd.DataFrame() if annotations is None else annotations,
         shown=frozenset(shown),
-        quality=pd.DataFrame() if quality is None else quality,
+        quality=quality,
         genes=genes,
         uncorrected=None if uncorrected is None else Space.of(uncorrected, space.metric),
     )

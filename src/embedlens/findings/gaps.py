@@ -7,7 +7,15 @@ import numpy as np
 
 from embedlens.findings.groups import Groups, components, distance_from_middle, thin
 from embedlens.findings.record import Gap
-from embedlens.findings.thresholds import DEEP_VALLEY, FEW_LINKS, MIN_CELLS, NO_VALLEY, SOME_LINKS, WIDE_NECK
+from embedlens.findings.thresholds import (
+    DEEP_VALLEY,
+    FEW_LINKS,
+    MIN_CELLS,
+    NO_VALLEY,
+    SOME_LINKS,
+    VALLEY_NOISE,
+    WIDE_NECK,
+)
 from embedlens.numerics.space import Space
 from embedlens.numerics.threads import parallel_map
 
@@ -34,13 +42,13 @@ class Gaps:
         connectivity = groups.connectivity(indices).toarray()
         valley = valleys(groups, space.exact)
         neck = _necks(groups, space, indices, connectivity)
-        few_links = connectivity < FEW_LINKS
+        smaller = np.minimum.outer(groups.sizes, groups.sizes)
+        few_links, is_deep = connectivity < FEW_LINKS, is_deep_valley(valley, smaller)
         rules = {
-            "too few cells": np.minimum.outer(groups.sizes, groups.sizes) < MIN_CELLS,
+            "too few cells": smaller < MIN_CELLS,
             "continuous": is_sheet(connectivity, neck)
             | ((connectivity >= SOME_LINKS) & (valley >= NO_VALLEY)),
-            "separate": (few_links & (valley < DEEP_VALLEY))
-            | _never_meet(groups, indices, (connectivity == 0) & (valley >= DEEP_VALLEY)),
+            "separate": (few_links & is_deep) | _never_meet(groups, indices, (connectivity == 0) & ~is_deep),
         }
         verdict = np.select(list(rules.values()), list(rules), "unclear")
         return cls(groups.sizes, verdict, connectivity, valley, neck)
@@ -48,6 +56,11 @@ class Gaps:
     def __getitem__(self, pair: tuple[Any, Any]) -> Gap:
         values = (float(matrix[pair]) for matrix in (self.connectivity, self.valley, self.neck))
         return Gap(str(self.verdict[pair]), int(self.sizes[pair[0]]), int(self.sizes[pair[1]]), *values)
+
+
+def is_deep_valley(valley: Any, n_smaller: Any) -> Any:
+    """With an allowance for chance, since a clustering cuts a continuum wherever its sample is thinnest."""
+    return valley * (1 + VALLEY_NOISE / np.sqrt(n_smaller)) < DEEP_VALLEY
 
 
 def is_sheet(connectivity: Any, neck: Any) -> Any:

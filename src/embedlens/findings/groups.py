@@ -10,7 +10,6 @@ import pandas as pd
 import scipy.sparse
 
 from embedlens.errors import InputError
-from embedlens.findings.thresholds import MIN_CELLS  # noqa: F401
 from embedlens.neighbors import Neighbors
 from embedlens.numerics.random import mix
 

@@ -8,10 +8,11 @@ from scipy.sparse.csgraph import connected_components, shortest_path
 from scipy.spatial.distance import cdist
 
 from embedlens.findings.evidence import Evidence
+from embedlens.findings.gaps import is_deep_valley
 from embedlens.findings.groups import NO_GROUP, Groups
 from embedlens.findings.record import LINK_COLUMNS, table_of
 from embedlens.findings.references import ReferenceView
-from embedlens.findings.thresholds import CONTINUUM_SHARE, DEEP_VALLEY, FEW_LINKS, MIN_CELLS, MIN_LINKS
+from embedlens.findings.thresholds import CONTINUUM_SHARE, FEW_LINKS, MIN_CELLS, MIN_LINKS
 from embedlens.numerics.threads import use_threads
 
 
@@ -37,7 +38,7 @@ class GroupGraph:
         touch = (
             (gaps.verdict == "continuous")
             | is_crossed
-            | ((n_links >= MIN_LINKS) & (gaps.valley >= DEEP_VALLEY))
+            | ((n_links >= MIN_LINKS) & ~is_deep_valley(gaps.valley, smaller))
         )
         distances = cdist(centroids, centroids)
         return cls(groups, touch & ~_shortcuts(gaps.connectivity * touch, distances), distances)
@@ -118,7 +119,9 @@ def is_continuum(evidence: Evidence) -> bool:
         graph = evidence.once(cluster_graph)
         if not graph.adjoin.any():
             return False
-        runs_on = graph.adjoin & (evidence.cluster_reference.group_gaps.verdict == "continuous")
+        gaps = evidence.cluster_reference.group_gaps
+    has_valley = is_deep_valley(gaps.valley, np.minimum.outer(gaps.sizes, gaps.sizes))
+    runs_on = graph.adjoin & ((gaps.verdict == "continuous") | ~has_valley)
     body = connected_components(runs_on, directed=False)[1]
     sizes = np.bincount(body, graph.groups.sizes)
     main = body == sizes.argmax()

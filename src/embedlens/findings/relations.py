@@ -6,11 +6,12 @@ import numpy as np
 
 from embedlens.findings.causes import Cause, technical_cause
 from embedlens.findings.evidence import Evidence
+from embedlens.findings.gaps import is_deep_valley
 from embedlens.findings.markers import markers
 from embedlens.findings.record import Gap
 from embedlens.findings.references import Votes
 from embedlens.findings.replication import Replication, replicate
-from embedlens.findings.thresholds import DEEP_VALLEY, MIN_TESTED_CELLS, SOME_LINKS
+from embedlens.findings.thresholds import MIN_TESTED_CELLS, SOME_LINKS
 
 
 @dataclass(frozen=True)
@@ -85,4 +86,4 @@ def _is_apart(verdict: str, gaps: list[Gap]) -> bool:
     if verdict in ("separate", "continuous"):
         return verdict == "separate"
     valley, connectivity = np.median([(gap.valley, gap.connectivity) for gap in gaps], axis=0)
-    return bool(valley < DEEP_VALLEY or connectivity < SOME_LINKS / 2)
+    return bool(is_deep_valley(valley, min(gaps[0].n_a, gaps[0].n_b)) or connectivity < SOME_LINKS / 2)

@@ -15,6 +15,9 @@ MAX_PAIRED_GROUPS = 200  # the gap test of every pair grows with the square of t
 FEW_LINKS = 0.05  # separate sets have a lower connectivity
 SOME_LINKS = 0.02  # continuous sets have at least this, or a wide neck
 DEEP_VALLEY = 0.5  # the density between separate sets falls under half of the lower peak
+VALLEY_NOISE = (
+    2  # over the root of the smaller set's size: the share by which a sample's valley may be too deep
+)
 NO_VALLEY = 0.7  # sampling alone digs valleys nearly this deep
 WIDE_NECK = 0.4  # a sheet cut at full width scores 0.5 to 1
 MIN_LINKS = 10  # fewer links between two groups can come from one stray cell

@@ -1,3 +1,0 @@
-from embedlens.findings.words import listed, percent, plural, quoted
-
-__all__ = ["listed", "percent", "plural", "quoted"]
