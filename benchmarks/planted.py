@@ -184,6 +184,16 @@ def engulfment(scene, Y, rng):
 LABELLED = (split, split_as_drawn, overlay, burial, false_mixing, false_batch_effect, sharpening, engulfment)
 
 
+def bend(along, rng):
+    """Draw a straight path, given from 0 to 1, as a U or a V."""
+    width = rng.normal(0, 0.02, len(along))
+    if rng.random() < 0.5:
+        turn = rng.uniform(1.2, 1.7) * np.pi
+        return np.c_[np.cos(turn * along), np.sin(turn * along)] * (1 / turn + width[:, None])
+    opening = rng.uniform(0.2, 0.5)
+    return np.c_[np.abs(along - 0.5), (along - 0.5) * opening + width]
+
+
 def cut(flat, rng):
     """Cut a flat sheet at any angle, and open a gap of 5 to 30% of its length."""
     direction = _direction(rng)

@@ -1,6 +1,6 @@
 """How often the judge is right about the cells: on noise, on planted structure, and against outside truth.
 
-python -m benchmarks.replication [noise] [subtypes] [shapes] [doublets] [mixtures] [proteins] [--runs N]
+python -m benchmarks.replication [noise] [subtypes] [shapes] [bends] [doublets] [mixtures] [proteins] [--runs N]
 """
 
 import argparse
@@ -16,7 +16,7 @@ import embedlens as el
 from benchmarks import counts
 from benchmarks.data import shared_folder
 from benchmarks.harness import print_table
-from benchmarks.planted import count
+from benchmarks.planted import bend, count
 from embedlens.findings import check_pair, judge_layouts
 from embedlens.findings.links import link_table
 
@@ -79,6 +79,19 @@ def shapes(runs):
             labelled.append(set(map(tuple, found)) == links)
             unlabelled.append(shape_of(link_table(scene.evidence_with(labels=None))) == shape)
         yield {"shape": shape, "segments as labels": count(labelled), "no labels": count(unlabelled)}
+
+
+def bends(runs):
+    """A line of counts, drawn straight and drawn as two arms."""
+    raised = {"straight": [], "bent": []}
+    for run in range(runs):
+        rng = np.random.default_rng(run)
+        places = counts.path("line", SIZES[1 + run % 3], rng)[0]
+        scene = counts.along(places, rng, overdispersed=run % 2)
+        straight = np.c_[places, rng.normal(0, 0.02, len(places))]
+        for name, layout in (("straight", straight), ("bent", bend(places[:, 0], rng))):
+            raised[name].append("bent_path" in set(scene.findings(layout)["kind"]))
+    yield {name: count(outcomes) for name, outcomes in raised.items()}
 
 
 def shape_of(links):
@@ -147,7 +160,7 @@ def proteins(runs):
         yield {"relation": relation, "differ in the proteins": count(outcomes)}
 
 
-TABLES = {table.__name__: table for table in (noise, subtypes, shapes, doublets, mixtures, proteins)}
+TABLES = {table.__name__: table for table in (noise, subtypes, shapes, bends, doublets, mixtures, proteins)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

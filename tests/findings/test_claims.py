@@ -117,7 +117,7 @@ def test_seeds_are_counted_and_lone_later_seeds_dropped(blobs):
     layouts = {"first": [cut, whole, whole], "later": [whole, cut, cut], "lone": [whole, whole, cut]}
     table = claims(blobs.X, layouts, labels=blobs.labels).table
     rows = table[["layout", "seeds_agree", "seed_index", "repeat"]].to_numpy().tolist()
-    assert rows == [["later", 2, 1, False], ["first", 1, 0, True]]
+    assert rows == [["first", 1, 0, False], ["later", 2, 1, True]]
 
 
 def test_a_linear_layout_gets_one_line_ranked_last_and_a_name_earns_none(blobs):
@@ -125,7 +125,7 @@ def test_a_linear_layout_gets_one_line_ranked_last_and_a_name_earns_none(blobs):
     table = claims(blobs.X, {"flat": heap, "pca": heap}, labels=blobs.labels, linear=["flat"]).table
     assert table["layout"].tolist() == ["pca"] * (len(table) - 1) + ["flat"]
     assert table["severe"].iloc[-1]
-    assert f"has {len(table) - 1} findings" in table["sentence"].iloc[-1]
+    assert f"its {len(table) - 1} findings" in table["sentence"].iloc[-1]
     assert table["severity"].is_monotonic_decreasing
 
 

@@ -29,6 +29,7 @@ class Claim:
     facts: Mapping[str, Any] = field(default_factory=dict)  # whatever else its sentence needs
     variant: Hashable = ""  # opposite errors of one kind are different claims
     topic: Hashable = None  # shared by the claims of one cause, which make one statement
+    prominence: float = 0  # ranks a statement like this severity, for a true thing that dominates the picture
     anywhere: bool = False  # one claim sums up the picture, so it is the same claim at other cells
     retest: Callable[[ReferenceView], bool] | None = None  # whether it holds in another reference
     votes: Votes | None = None  # in place of `retest`, from a check that has asked them itself

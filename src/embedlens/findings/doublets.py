@@ -5,17 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import nnls
 
-from embedlens.findings.gaps import Gaps
 from embedlens.findings.genes import GeneSample, Profile
 from embedlens.findings.groups import Groups
 from embedlens.findings.leiden import by_size, leiden
 from embedlens.findings.thresholds import (
+    CHOSEN_DOUBLET_DEPTH,
     DOUBLET_DEPTH,
     DOUBLET_MISFIT,
     DOUBLET_SHARE,
     MAX_PAIRED_GROUPS,
     MIN_TESTED_CELLS,
     RESOLUTION,
+    SOME_LINKS,
+    SUSPECT_DEPTH,
 )
 from embedlens.neighbors import search
 from embedlens.numerics.space import Space
@@ -33,7 +35,6 @@ class Doublets:
 
 @dataclass(frozen=True)
 class DoubletTest:
-    space: Space
     indices: np.ndarray
     genes: GeneSample
     clusters: Groups
@@ -42,9 +43,7 @@ class DoubletTest:
     depths: np.ndarray
 
     @classmethod
-    def of(
-        cls, space: Space, indices: np.ndarray, genes: GeneSample, clusters: Groups
-    ) -> "DoubletTest | None":
+    def of(cls, indices: np.ndarray, genes: GeneSample, clusters: Groups) -> "DoubletTest | None":
         """None where there are no two clusters to mix."""
         clusters = clusters.largest(MAX_PAIRED_GROUPS, MIN_TESTED_CELLS)
         if len(clusters) < 2:
@@ -54,7 +53,7 @@ class DoubletTest:
         highest = means.max(axis=(0, 1))
         scale = 1 / np.sqrt(highest + highest.mean())
         depths = np.array([np.median(profile.depth) for profile in profiles])
-        return cls(space, indices, genes, clusters, means * scale, scale, depths)
+        return cls(indices, genes, clusters, means * scale, scale, depths)
 
     def __call__(self, rows: np.ndarray) -> Doublets | None:
         if len(rows) < MIN_TESTED_CELLS:
@@ -65,7 +64,16 @@ class DoubletTest:
         candidates = np.flatnonzero((inside < clusters.sizes / 2) & (_SHALLOWER * self.depths < depth))
         if len(candidates) < 2 or depth < DOUBLET_DEPTH * self.depths[candidates].min():
             return None
-        mixture = _two_sided_mixture(self.means[:, candidates] - (_fold_means(profile) * self.scale)[:, None])
+        # Products across the two folds are free of sampling noise.
+        offsets = self.means - (_fold_means(profile) * self.scale)[:, None]
+        products = np.float64(offsets[0] @ offsets[1].T)
+        # If a shallower or far larger cluster matches alone, these are its deep cells, or a step on a path.
+        rivals = np.union1d(
+            candidates, np.flatnonzero((inside < clusters.sizes / 2) & (clusters.sizes > 3 * len(rows)))
+        )
+        mixture = _two_sided_mixture(
+            (products + products.T)[np.ix_(candidates, candidates)] / 2, products[rivals, rivals].min()
+        )
         if mixture is None:
             return None
         shares, ends = mixture
@@ -73,8 +81,8 @@ class DoubletTest:
         parents_depth = float(shares @ self.depths[candidates])
         if depth < DOUBLET_DEPTH * parents_depth:
             return None
-        pair = Groups.from_members([clusters.members[first], clusters.members[second]], len(self.space))
-        if Gaps.between(pair, self.space, self.indices).verdict[0, 1] == "continuous":
+        pair = Groups.from_members([clusters.members[first], clusters.members[second]], len(self.indices))
+        if pair.connectivity(self.indices)[0, 1] >= SOME_LINKS:
             return None
         return Doublets((clusters.names[first], clusters.names[second]), depth, parents_depth)
 
@@ -86,15 +94,15 @@ def split_off_doublets(space: Space, indices: np.ndarray, genes: GeneSample, cod
     score would not do for choosing them: it is low wherever doublets outnumber the simulated ones.
     """
     clusters, depth = Groups.numbered(codes), genes.expression.depth
-    test = DoubletTest.of(space, indices, genes, clusters)
+    test = DoubletTest.of(indices, genes, clusters)
     usual = np.array([np.median(depth[rows]) for rows in clusters.members])
-    suspects = np.flatnonzero(depth > DOUBLET_DEPTH * usual[codes])
+    suspects = np.flatnonzero(depth > SUSPECT_DEPTH * usual[codes])
     if test is None or len(suspects) <= MIN_TESTED_CELLS:
         return codes
     kinds = Groups.numbered(leiden(search(space.take(suspects), MIN_TESTED_CELLS).indices, RESOLUTION))
     sets, codes = [suspects[rows] for rows in kinds.members], codes.copy()
     for rows, found in zip(sets, parallel_map(test, sets), strict=True):
-        if found:
+        if found and found.depth >= CHOSEN_DOUBLET_DEPTH * found.parents_depth:
             # A cluster that is mostly these cells goes with them, rather than stay as a remnant.
             taken = np.bincount(clusters.codes[rows], minlength=len(clusters))
             goes_along = (taken > 0) & (clusters.sizes - taken < np.maximum(taken, MIN_TESTED_CELLS))
@@ -102,14 +110,12 @@ def split_off_doublets(space: Space, indices: np.ndarray, genes: GeneSample, cod
     return by_size(codes)
 
 
-def _two_sided_mixture(offsets: np.ndarray) -> tuple[np.ndarray, tuple[int, int]] | None:
+def _two_sided_mixture(products: np.ndarray, nearest: float) -> tuple[np.ndarray, tuple[int, int]] | None:
     """The shares in which some clusters mix to give a set, and the two main ones; None if they do not.
 
-    `offsets` lead from the set to each cluster: folds × clusters × genes. Products across the two folds
-    are free of sampling noise.
+    `products` are those of the offsets from the set to each cluster. `nearest` is the squared distance to
+    the best single cluster, which must not match.
     """
-    across = np.float64(offsets[0] @ offsets[1].T)
-    products = (across + across.T) / 2
     values, vectors = np.linalg.eigh(products)
     root = (vectors * np.sqrt(np.maximum(values, 0) / max(values[-1], 1e-30))).T
     # The added row asks the shares to sum to 1.
@@ -119,8 +125,7 @@ def _two_sided_mixture(offsets: np.ndarray) -> tuple[np.ndarray, tuple[int, int]
     apart = np.add.outer(squares, squares) - 2 * products
     first, second = np.unravel_index(np.argmax(np.outer(shares, shares) * apart), apart.shape)
     first_share = shares[apart[first] < apart[second]].sum()
-    # The mixture must match, and no single cluster: else it is one step of a trajectory.
-    matches = shares @ products @ shares < DOUBLET_MISFIT * (shares @ squares) < squares.min()
+    matches = shares @ products @ shares < DOUBLET_MISFIT * (shares @ squares) < nearest
     return (
         (shares, (int(first), int(second)))
         if matches and DOUBLET_SHARE <= first_share <= 1 - DOUBLET_SHARE

@@ -58,9 +58,13 @@ class Gaps:
         return Gap(str(self.verdict[pair]), int(self.sizes[pair[0]]), int(self.sizes[pair[1]]), *values)
 
 
+def with_allowance(valley: Any, n_smaller: Any) -> Any:
+    """Less what chance may have dug: a clustering cuts a continuum wherever its sample is thinnest."""
+    return valley * (1 + VALLEY_NOISE / np.sqrt(n_smaller))
+
+
 def is_deep_valley(valley: Any, n_smaller: Any) -> Any:
-    """With an allowance for chance, since a clustering cuts a continuum wherever its sample is thinnest."""
-    return valley * (1 + VALLEY_NOISE / np.sqrt(n_smaller)) < DEEP_VALLEY
+    return with_allowance(valley, n_smaller) < DEEP_VALLEY
 
 
 def is_sheet(connectivity: Any, neck: Any) -> Any:

@@ -121,7 +121,8 @@ def is_continuum(evidence: Evidence) -> bool:
             return False
         gaps = evidence.cluster_reference.group_gaps
     has_valley = is_deep_valley(gaps.valley, np.minimum.outer(gaps.sizes, gaps.sizes))
-    runs_on = graph.adjoin & ((gaps.verdict == "continuous") | ~has_valley)
+    is_stout = gaps.sizes >= np.median(gaps.sizes) / 4  # a few doublets can bridge any two types
+    runs_on = graph.adjoin & ((gaps.verdict == "continuous") | ~has_valley) & np.outer(is_stout, is_stout)
     body = connected_components(runs_on, directed=False)[1]
     sizes = np.bincount(body, graph.groups.sizes)
     main = body == sizes.argmax()

@@ -29,7 +29,7 @@ COLUMNS = {
     "severe": bool,  # by its severity; for PCA's one row, by that of the worst finding behind it
 }
 
-# `Findings.statements`: one row a cause, worst first.
+# `Findings.statements`: one row a cause, the most important first.
 STATEMENT_COLUMNS = {
     "kind": str,
     "groups": str,

@@ -40,6 +40,11 @@ class Finding:
         severity = self.claim.severity * (0.5 + 0.5 * self.seeds_agree / self.n_seeds)
         return severity if self.seed_index == 0 else severity / 2
 
+    @property
+    def rank(self) -> float:
+        """Orders the statements."""
+        return max(self.severity, self.claim.prominence if self.seed_index == 0 else 0)
+
 
 class _Seen:
     """Claims so far, for looking up one that says the same."""
@@ -90,6 +95,8 @@ def tabulate(
     wordings = [Wording(evidence, titles.get(found.layout, found.layout)) for found in findings]
     causes = _causes([found.claim for found in findings])
     leading = {rows[0] for rows in causes}
+    causes = [sorted(rows, key=lambda at: -findings[at].rank) for rows in causes]
+    causes.sort(key=lambda rows: -findings[rows[0]].rank)
     rows = [_row(found, wordings[at]) | {"repeat": at not in leading} for at, found in enumerate(findings)]
     told = [(found.claim, wordings[at], found.seed_index == 0) for at, found in enumerate(findings)]
     statements = [

@@ -38,7 +38,9 @@ COINCIDES = 0.8  # and the batch is blamed at this
 MITOCHONDRIAL_RATIO = 1.5  # healthy cell types differ by less
 MITOCHONDRIAL_GAIN = 0.15  # of what damaged cells gain is in mitochondrial genes; a cell type gains others
 STRONG_REPLICATION = 0.6  # depth alone does not make genes agree this well
-DOUBLET_DEPTH = 1.3  # times the parents' depth; a cell state between two others is no deeper than they
+DOUBLET_DEPTH = 1.5  # times the parents' depth; a cell state between two others is about as deep as they
+SUSPECT_DEPTH = 1.3  # times its cluster's median: a cell that is searched for doublets
+CHOSEN_DOUBLET_DEPTH = 1.75  # asked of those, since choosing them by depth gives 1.6 by itself
 DOUBLET_SHARE = 0.15  # of a doublet's molecules come from its smaller cell, at least
 DOUBLET_MISFIT = 0.15  # of the squared distance to the parents; a real type has genes of its own
 
@@ -83,6 +85,7 @@ ENGULFED = 0.35  # so much more of a group lies inside another in the picture th
 SOLID = 0.45  # of a host's neighbours are its own or its guest's; with fewer it is strewn among other groups
 STRAIGHT = 0.8  # distance between a path's ends over its length: a turn of under 75°
 ARM = 0.2  # share of the picture's width: a shorter arm is a wiggle
+TORN_LINK = 2  # times the usual scale, for the step from one cluster to the next
 BENT = 0.25  # so much less straight in the picture: from a line to a right angle
 
 # Verdicts and advice. Each measure's practical margin stands in its `Measure`.

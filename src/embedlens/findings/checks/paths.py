@@ -1,19 +1,19 @@
 """A path that runs straight in the data, drawn as two arms."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from embedlens.findings.checks.splits import whole_split
 from embedlens.findings.claims import Claim, Kind, claim_check
 from embedlens.findings.evidence import Evidence
 from embedlens.findings.groups import NO_GROUP, Groups
-from embedlens.findings.links import cluster_graph
+from embedlens.findings.links import GroupGraph, cluster_graph
 from embedlens.findings.pictures import Picture
 from embedlens.findings.references import ReferenceView
-from embedlens.findings.thresholds import ARM, BENT, STRAIGHT
+from embedlens.findings.thresholds import ARM, BENT, STRAIGHT, TORN_LINK
 from embedlens.findings.words import arrangement as words
 
 
@@ -28,9 +28,8 @@ def bent_paths(evidence: Evidence, picture: Picture) -> Iterator[Claim]:
     drawn = _straightness(centroids, stops)
     arms = np.linalg.norm(centroids[stops[:, [0, 2]]] - centroids[stops[:, [1]]], axis=2)
     is_bent = (true - drawn >= BENT) & (arms.min(axis=1) >= ARM * picture.density.width)
-    if whole := picture.once(whole_split, evidence):  # a path in pieces is torn, not bent
-        island = np.array([whole.islands.commonest(rows) for rows in clusters.members])[stops]
-        is_bent &= (island == island[:, :1]).all(axis=1)
+    if is_bent.any():
+        is_bent &= _are_unbroken(evidence.once(cluster_graph), centroids, stops)
     if not is_bent.any():
         return
     # Of paths that are as bent, the longest is the one that a reader sees.
@@ -49,6 +48,14 @@ def bent_paths(evidence: Evidence, picture: Picture) -> Iterator[Claim]:
         anywhere=True,
         retest=partial(_is_straighter, [start, middle, end], drawn[worst]),
     )
+
+
+def _are_unbroken(graph: GroupGraph, centroids: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """A path with one step drawn far too long is torn, not bent."""
+    stretch = cdist(centroids, centroids) / np.maximum(graph.distances, 1e-300)
+    intact = replace(graph, adjoin=graph.adjoin & (stretch <= TORN_LINK * np.median(stretch[graph.adjoin])))
+    ends = stops[:, 0], stops[:, 2]
+    return np.isclose(intact.path_lengths()[0][ends], graph.path_lengths()[0][ends])
 
 
 def _is_straighter(stops: list[np.ndarray], drawn: float, view: ReferenceView) -> bool:

@@ -20,10 +20,12 @@ from embedlens.numerics.threads import parallel_map
 
 FALSE_SPLIT = Kind("false_split", "False split", words.false_split, words.details, words.false_splits)
 EXAGGERATED_GAP = Kind(
-    "exaggerated_gap", "Exaggerated gap", words.exaggerated_gap, words.details, words.by_cause
+    "exaggerated_gap", "Exaggerated gap", words.exaggerated_gap, words.details, words.several_splits
 )
-UNCLEAR_SPLIT = Kind("unclear_split", "Unclear split", words.unclear_split, words.details, words.by_cause)
-REAL_SPLIT = Kind("real_split", "Real split", words.real_split, words.details, words.by_cause)
+UNCLEAR_SPLIT = Kind(
+    "unclear_split", "Unclear split", words.unclear_split, words.details, words.several_splits
+)
+REAL_SPLIT = Kind("real_split", "Real split", words.real_split, words.details, words.several_splits)
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,12 @@ def whole_split(evidence: Evidence, picture: Picture) -> Split | None:
     return Split.of(evidence, islands) if len(islands) > 1 else None
 
 
+def group_splits(evidence: Evidence, picture: Picture) -> dict[str, Split]:
+    """The islands of each group that is drawn as several."""
+    several = {code: islands for code, islands in picture.islands.items() if len(islands) > 1}
+    return {evidence.groups.names[code]: Split.of(evidence, islands) for code, islands in several.items()}
+
+
 def _conclude(evidence: Evidence, cuts: list[Claim]) -> list[Claim | None]:
     """Judge each cut once, so that it is the same kind in every layout."""
     examples: list[Claim] = []
@@ -149,6 +157,7 @@ def _judged(evidence: Evidence, cut: Claim) -> Claim | None:
         },
         topic=_topic(evidence, kind, groups, annotations),
         votes=relation.votes,
+        prominence=float(np.sqrt(balance)) / 2 if cut.groups and annotations and kind is REAL_SPLIT else 0,
     )
 
 
@@ -189,7 +198,9 @@ def _topic(
         return "gap", frozenset(groups)
     if annotations and evidence.has_labels:
         return "split by", annotations[0].column, kind is EXAGGERATED_GAP
-    return None
+    return (
+        ("islands of", groups, kind is EXAGGERATED_GAP) if len(groups) == 1 and evidence.has_labels else None
+    )
 
 
 def _groups_at_border(evidence: Evidence, a: np.ndarray, b: np.ndarray) -> tuple[str, ...]:
@@ -205,12 +216,10 @@ def _groups_at_border(evidence: Evidence, a: np.ndarray, b: np.ndarray) -> tuple
 def splits(evidence: Evidence, picture: Picture) -> Iterator[Claim]:
     """Where a group's cut is one of the picture's too, a label tells it better, and a cluster worse."""
     of_groups = []
-    for code, islands in picture.islands.items():
-        if len(islands) > 1:
-            split, name = Split.of(evidence, islands), (evidence.groups.names[code],)
-            of_groups += split.cuts_within_bodies(name)
-            if evidence.has_labels:
-                of_groups += split.cuts_between_bodies(name)
+    for name, split in picture.once(group_splits, evidence).items():
+        of_groups += split.cuts_within_bodies((name,))
+        if evidence.has_labels:
+            of_groups += split.cuts_between_bodies((name,))
     whole = picture.once(whole_split, evidence)
     if whole is None:
         yield from of_groups

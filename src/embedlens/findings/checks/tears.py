@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from embedlens.findings.checks.splits import whole_split
+from embedlens.findings.checks.splits import group_splits, whole_split
 from embedlens.findings.claims import Claim, Kind, claim_check
 from embedlens.findings.evidence import Evidence
-from embedlens.findings.gaps import median_radius, radii
+from embedlens.findings.gaps import median_radius, radii, with_allowance
 from embedlens.findings.groups import components, thin
 from embedlens.findings.pictures import Picture
 from embedlens.findings.references import ReferenceView
@@ -25,6 +25,7 @@ _SAMPLE = 5000
 def tears(evidence: Evidence, picture: Picture) -> Iterator[Claim]:
     """One claim for all seams, except those whose two lips have been judged as islands."""
     points, whole = picture.points, picture.once(whole_split, evidence)
+    splits = [*picture.once(group_splits, evidence).values(), *filter(None, [whole])]
     indices = evidence.indices
     lengths = _link_lengths(points, indices)
     sample = thin(np.arange(len(points)), _SAMPLE)
@@ -35,7 +36,7 @@ def tears(evidence: Evidence, picture: Picture) -> Iterator[Claim]:
     seams = [
         (a, b)
         for a, b in _seams(indices, torn, short)
-        if not (whole and whole.has_judged(a, b))
+        if not any(split.has_judged(a, b) for split in splits)
         and _is_open(indices, short, a, b)
         and _runs_on(evidence, a, b)
     ]
@@ -53,6 +54,7 @@ def tears(evidence: Evidence, picture: Picture) -> Iterator[Claim]:
         harm * float(np.clip(length / limit - 0.9, 0.2, 1)),  # links just over the limit are hardly a tear
         (cells,),
         {"n_seams": len(seams)},
+        topic=None if evidence.has_labels else ("false_split", ()),
         anywhere=True,
         retest=partial(_is_torn, points, cells, limit),
     )
@@ -122,12 +124,23 @@ def _is_open(indices: np.ndarray, short: np.ndarray, a: np.ndarray, b: np.ndarra
 
 
 def _runs_on(evidence: Evidence, a: np.ndarray, b: np.ndarray) -> bool:
-    """Whether the data go on across a seam: neither its cells nor the clusters on its lips thin out."""
+    """Whether the data go on across a seam: most of its links cross no valley, and its cells are not sparse."""
+    clusters, has_valley = evidence.cluster_reference.paired, evidence.once(_valleys_between_clusters)
+    near, column = np.nonzero(np.isin(evidence.indices[a], b))
+    crosses = has_valley[clusters.codes[a[near]], clusters.codes[evidence.indices[a[near], column]]]
+    return 2 * crosses.sum() <= len(crosses) and not _thins_out(evidence, np.concatenate([a, b]))
+
+
+def _valleys_between_clusters(evidence: Evidence) -> np.ndarray:
+    """With a last row and column for the cells of clusters that are too small to test."""
     view = evidence.cluster_reference
-    first, second = (view.groups.names[view.groups.commonest(lip)] for lip in (a, b))
-    gap = None if first == second else view.gap_between_groups(first, second)
-    has_valley = gap is not None and gap.verdict != "continuous" and gap.valley < NO_VALLEY
-    return not has_valley and not _thins_out(evidence, np.concatenate([a, b]))
+    has_valley = np.zeros((len(view.paired) + 1,) * 2, bool)
+    if len(view.paired) > 1:
+        gaps = view.group_gaps
+        allowing_for_chance = with_allowance(gaps.valley, np.minimum.outer(gaps.sizes, gaps.sizes))
+        has_valley[:-1, :-1] = (gaps.verdict != "continuous") & (allowing_for_chance < NO_VALLEY)
+        np.fill_diagonal(has_valley, False)
+    return has_valley
 
 
 def _thins_out(evidence: Evidence, cells: np.ndarray) -> bool:

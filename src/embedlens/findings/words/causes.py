@@ -20,7 +20,9 @@ def _technical(wording: Wording, cause: Cause) -> str:
         return "They come from different batches, so the difference may be technical."
     first, second = cause.values
     if cause.name == "doublets":
-        return f"The {('first', 'second')[cause.side or 0]} are likely doublets of {parents(wording, cause)}."
+        return (
+            f"The {('first', 'second')[cause.side or 0]} set is likely doublets of {parents(wording, cause)}."
+        )
     if cause.name == "depth":
         return f"Sequencing depth explains the difference (median {first:,.0f} against {second:,.0f})."
     shares = f"{first:.0f}% against {second:.0f}%"

@@ -4,7 +4,7 @@ from embedlens.findings.claims import Claim
 from embedlens.findings.relations import Relation
 from embedlens.findings.words.causes import explanation
 from embedlens.findings.words.naming import Wording, genes, joined
-from embedlens.findings.words.phrases import plural
+from embedlens.findings.words.phrases import listed, plural
 from embedlens.findings.words.relations import statistics, untestable
 
 
@@ -65,21 +65,39 @@ def real_split(claim: Claim, wording: Wording) -> str:
     return joined(f"{_drawn(claim, wording)}, and the split is real: {why}.", _explanation(claim, wording))
 
 
-def by_cause(claims: list[Claim], wording: Wording) -> str:
-    """Several splits of one picture. If they are of several labels, one annotation is behind them all."""
+def several_splits(claims: list[Claim], wording: Wording) -> str:
+    """Of one picture: the pieces of one label, or the labels that one annotation splits."""
     first = claims[0]
-    labels = list(dict.fromkeys(name for claim in claims for name in claim.groups))
-    if not first.facts["annotations"] or first.facts["whole"] is None or len(labels) == 1:
-        return SENTENCES[first.kind](first, wording)
-    column = first.facts["annotations"][0].column
+    of_labels = [claim for claim in claims if claim.facts["whole"] is not None]
+    labels = list(dict.fromkeys(claim.facts["whole"] for claim in of_labels))
+    if len(labels) > 1 and first.facts["annotations"]:
+        return _by_annotation(of_labels, labels, wording)
+    if len(labels) == 1 and len(of_labels) > 1:
+        return _pieces(of_labels, wording)
+    return _SENTENCES[first.kind](first, wording)
+
+
+def _by_annotation(claims: list[Claim], labels: list[str], wording: Wording) -> str:
+    column = claims[0].facts["annotations"][0].column
     largest = max(claims, key=lambda claim: len(claim.cells[0]))
     found = _genes(largest) if largest.facts["relation"].replicates else ""
     example = f", as in {wording.groups(largest.groups)}{found}" if found else ""
-    if first.kind == "exaggerated_gap":
+    if largest.kind == "exaggerated_gap":
         conclusion = f"They do differ{example}, but the gaps are exaggerated: the sides run into each other."
     else:
         conclusion = f"That difference is in the data{example}."
     return f"{wording.layout} splits {wording.groups(labels)} into islands by {column}. {conclusion}"
+
+
+def _pieces(claims: list[Claim], wording: Wording) -> str:
+    first, sentences = claims[0], []
+    for kind, conclusion in _CONCLUSIONS.items():
+        pieces = [
+            plural(len(claim.cells[0]), "cell") + _genes(claim) for claim in claims if claim.kind == kind
+        ]
+        sentences += [f"{conclusion} {listed(pieces)}."] if pieces else []
+    opening = f"{wording.layout} draws {wording.groups(first.groups)} as {first.facts['n_islands']} islands."
+    return joined(opening, *sentences, _explanation(first, wording))
 
 
 def tear(claim: Claim, wording: Wording) -> str:
@@ -115,4 +133,9 @@ def _explanation(claim: Claim, wording: Wording) -> str:
     return explanation(wording, claim.facts["relation"].cause, claim.facts["annotations"])
 
 
-SENTENCES = {"exaggerated_gap": exaggerated_gap, "unclear_split": unclear_split, "real_split": real_split}
+_SENTENCES = {"exaggerated_gap": exaggerated_gap, "unclear_split": unclear_split, "real_split": real_split}
+_CONCLUSIONS = {
+    "exaggerated_gap": "The gaps are exaggerated: in the data the rest runs into",
+    "real_split": "The data too have a gap around",
+    "unclear_split": "The data show no clear gap around",
+}
