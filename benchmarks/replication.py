@@ -1,6 +1,6 @@
 """How often the judge is right about the cells: on noise, on planted structure, and against outside truth.
 
-python -m benchmarks.replication [noise] [subtypes] [shapes] [bends] [doublets] [mixtures] [proteins] [--runs N]
+python -m benchmarks.replication [noise] [subtypes] [shapes] [bends] [doublets] [mixtures] [proteins]
 """
 
 import argparse

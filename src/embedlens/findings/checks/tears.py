@@ -124,7 +124,7 @@ def _is_open(indices: np.ndarray, short: np.ndarray, a: np.ndarray, b: np.ndarra
 
 
 def _runs_on(evidence: Evidence, a: np.ndarray, b: np.ndarray) -> bool:
-    """Whether the data go on across a seam: most of its links cross no valley, and its cells are not sparse."""
+    """Whether the data go on across a seam: its links cross no valley, and its cells are not sparse."""
     clusters, has_valley = evidence.cluster_reference.paired, evidence.once(_valleys_between_clusters)
     near, column = np.nonzero(np.isin(evidence.indices[a], b))
     crosses = has_valley[clusters.codes[a[near]], clusters.codes[evidence.indices[a[near], column]]]
