@@ -24,6 +24,7 @@ from embedlens.findings.thresholds import (
     CONFUSION_RISE,
     DISTINCT_CONFUSION,
     IN_BATCH,
+    MINOR_POPULATION,
     ONE_BATCH,
 )
 from embedlens.findings.words import integration as words
@@ -179,6 +180,9 @@ def _claim(evidence: Evidence, merger: Merger, codes: list[int]) -> Claim | None
         return None
     before, after = merger.confusion.tolist()
     completeness = min(1.0, (after - before) / (0.5 - before))
+    severity = 0.8 + 0.2 * completeness  # every layout inherits it, so it outranks the faults of one
+    if merger.source == "clusters" and len(merger.cells[0]) < MINOR_POPULATION:
+        severity /= 2
     facts = {
         "source": merger.source,
         "batch": only_batch(evidence, merger.cells[0]),
@@ -191,7 +195,8 @@ def _claim(evidence: Evidence, merger: Merger, codes: list[int]) -> Claim | None
         "share of cells nearer to the other population's centre",
         before,
         after,
-        0.8 + 0.2 * completeness,  # every layout inherits it, so it outranks the faults of one
+        severity,
         merger.cells,
         facts,
+        topic=("overcorrection", codes[0]),
     )

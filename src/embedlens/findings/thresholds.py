@@ -111,6 +111,7 @@ CONFUSION_RISE = 0.12  # Harmony raises it by up to 0.07 where it merges nothing
 CONFUSION_ERRORS = 3  # standard errors of that rise, which bind for populations under 50 cells
 CLUSTERS_APART = 0.2  # Leiden also cuts through gradients, and the sides of such a cut mix more than this
 BATCH_RESOLUTIONS = (0.1, 1.0)  # whole lineages, and their subtypes
+MINOR_POPULATION = 50  # cells of one batch with no label of their own; often doublets or debris
 FEW_MIXED_CELLS = 8  # effective cells; with fewer, mixing is uncertain by more than a third
 WELL_MIXED = 0.7  # batches that are truly alike score 0.9 or more, and 0.7 is not seen in a picture
 PARTLY_MIXED = 0.3  # below this, a picture shows each batch as a patch of its own
