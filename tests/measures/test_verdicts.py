@@ -4,10 +4,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from measures.examples import blobs, scored
 
 import embedlens as el
 from embedlens.datasets.synthetic import swiss_roll
+from embedlens.findings import no_findings
+from embedlens.findings.advice import advise, reviewer_paragraph
 from embedlens.findings.standings import standings
 from embedlens.findings.verdicts import verdicts
 from embedlens.findings.words.verdicts import WORDINGS
@@ -175,3 +179,28 @@ def test_an_audit_is_given_its_yardstick():
     table = verdicts(scored(X, noisy(2), LABELS), yardstick=usual)
     assert f"PCA {overlap:.0%}" in table.answer[0]
     assert table.leader.isna().all()
+
+
+@given(
+    n=st.integers(4, 160),
+    levels=st.sampled_from([2, 4, 1000]),
+    n_labels=st.integers(1, 60),
+    missing=st.sampled_from([0, 0.5, 0.97]),
+    sample=st.sampled_from([None, 10, 40]),
+)
+def test_any_small_input_gets_finite_scores_and_whole_sentences(n, levels, n_labels, missing, sample):
+    rng = np.random.default_rng(n)
+    data = rng.integers(levels, size=(n, 4)).astype(np.float32)
+    labels, batch = (
+        np.where(rng.random(n) < missing, np.nan, rng.integers(size, size=n)) for size in (n_labels, 3)
+    )
+    layouts = {"flat": data[:, :2], "seeds": rng.normal(size=(2, n, 2)), "point": np.zeros((n, 2))}
+    held_out = HeldOut(np.arange(n), {"flat": data[:, :2], "seeds": data[:, 1:3]}, data[:, 2:])
+    known = {"batch": batch, "depth": data.sum(axis=1), "held_out": held_out}
+    scores = scored(data, layouts, labels, known=known, sample=sample)
+    assert np.isfinite(scores.table[["value", "chance"]]).all(axis=None)
+    advice = advise(scores, no_findings())
+    paragraph = reviewer_paragraph(advice, scores, no_findings())
+    assert not re.search(
+        r"\bnan|None\.|\{", " ".join([*verdicts(scores).sentence, *advice.sentence, paragraph])
+    )

@@ -45,7 +45,11 @@ class LabelAccuracy:
         self._reference, labels = reference, reference.labels
         if len(labels) < 2:
             raise UnavailableError("it needs at least 2 labels" if labels else "there are no labels")
-        shuffled = reference.rng("labels").permutation(labels.codes)
+        ranked = reference.ranked
+        if (labels.codes[ranked.rows[ranked.is_uniform]] < 0).all():
+            raise UnavailableError("the sample of cells holds none with a label")
+        shuffled, is_labelled = labels.codes.copy(), labels.codes >= 0
+        shuffled[is_labelled] = reference.rng("labels").permutation(labels.codes[is_labelled])
         self._in_reference, self._chance = {}, {}
         for k in reference.ks:
             true = reference.nearest(k).indices

@@ -21,11 +21,11 @@ def overcorrection(claim: Claim, wording: Wording) -> str:
     facts, batch = claim.facts, claim.facts["batch"]
     differences = genes(facts["higher"], facts["lower"])
     if facts["source"] == "clusters":
-        first, second = claim.cells
+        n_first, n_second = map(len, claim.cells)
         where = f" in {wording.groups(claim.groups)}" if claim.groups else ""
         return (
             f"Integration merged two populations{where}. Within batch {quoted(batch)}, "
-            f"{plural(len(first), 'cell')} were distinct from {len(second):,} others{differences}; now they "
+            f"{plural(n_first, 'cell')} were distinct from {n_second:,} others{differences}; now they "
             "overlap in the corrected data."
         )
     first, second = map(wording.group, claim.groups)
