@@ -129,8 +129,9 @@ def test_compensation_recovers_the_dyes(read, key):
 
 @pytest.mark.parametrize("prefix", ["", "Comp-"])
 def test_nothing_is_compensated_twice(read, prefix):
-    dataset = read(floats([f"{prefix}FL{i}-A" for i in (1, 2, 3)], DYES, {"SPILL": SPILL}))
-    np.testing.assert_allclose(dataset.X, DYES, atol=0.01)
+    glowing = DYES + 0.3 * DYES @ (SPILLOVER - np.eye(3)) * (rng.random((3000, 1)) < 0.7)
+    dataset = read(floats([f"{prefix}FL{i}-A" for i in (1, 2, 3)], glowing, {"SPILL": SPILL}))
+    np.testing.assert_allclose(dataset.X, glowing, atol=0.01)
 
 
 @pytest.mark.parametrize(

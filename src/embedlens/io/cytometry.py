@@ -119,7 +119,8 @@ def _is_compensated(values: np.ndarray, spillover: np.ndarray) -> bool:
     """flowCore and others keep the matrix after applying it. Then bright cells spill nothing."""
     sample = values[:: max(1, len(values) // 20_000)]
     shares = list(_spilled_shares(sample, spillover)) if len(sample) >= 1000 else []
-    return bool(shares and np.median(shares) < 0.2)
+    # Uncompensated, a share is at least 1. Autofluorescence keeps it above 0 even after compensation.
+    return bool(shares and np.median(shares) < 0.5)
 
 
 def _spilled_shares(values: np.ndarray, spillover: np.ndarray) -> Iterator[float]:
