@@ -19,8 +19,8 @@ _PRESSURE_AT_10_000 = 0.25
 _MOST_PRESSURE = 0.6
 _WALK_STEPS = 400.0  # a force is shared among the cells that a random walk of about this length reaches
 _LEAST_RADIUS = 10.0  # keeps the forces soft while the layout is still small
-_REFRESH_EVERY = 8  # epochs
-_LOOK_AHEAD = 2.0  # refreshes
+_LONGEST_WAIT = 8  # epochs between refreshes of the forces; a stronger pull needs them more often
+_LOOK_AHEAD = 16  # epochs
 
 
 @dataclass(frozen=True)
@@ -51,13 +51,13 @@ class _ArrangementForce(Force):
         self.spreading = _spreading(metacells)
         self.pushes = problem.pad(np.zeros_like(problem.start))
         self.next_refresh = 0
-        self.last_centres: np.ndarray | None = None
+        self.last: tuple[np.ndarray, int] | None = None  # the centres at the last refresh, and its epoch
 
     def prepare(self, positions: np.ndarray, epoch: int) -> None:
         if epoch < self.next_refresh:
             return
-        self.next_refresh = epoch + _REFRESH_EVERY
-        centres = self._centres_ahead(positions)
+        self.next_refresh = epoch + int(np.clip(1 / self.weight(epoch), 1, _LONGEST_WAIT))
+        centres = self._centres_ahead(positions, epoch)
         radius = max(float(np.sqrt(self.shares @ np.square(centres).sum(axis=1))), _LEAST_RADIUS)
         stretch = self._displacements(centres) / radius
         stretch /= np.maximum(np.linalg.norm(stretch, axis=1, keepdims=True) / _LONGEST_STRETCH, 1)
@@ -71,12 +71,13 @@ class _ArrangementForce(Force):
         dims = forces.shape[1]
         share(add_scaled, start * dims, stop * dims, self.pushes.ravel(), weight, forces.ravel())
 
-    def _centres_ahead(self, positions: np.ndarray) -> np.ndarray:
+    def _centres_ahead(self, positions: np.ndarray, epoch: int) -> np.ndarray:
         """Where the metacells are heading. Forces taken there keep groups from swinging to and fro."""
         centres = (self.mean @ positions[: self.n]).astype(np.float64)
         centres -= self.shares @ centres
-        last, self.last_centres = self.last_centres, centres
-        return centres if last is None else centres + _LOOK_AHEAD * (centres - last)
+        before, then = self.last or (centres, epoch - 1)
+        self.last = centres, epoch
+        return centres + _LOOK_AHEAD / (epoch - then) * (centres - before)
 
     def _displacements(self, centres: np.ndarray) -> np.ndarray:
         """The step that SMACOF would take. It leaves the layout's size alone."""
