@@ -6,6 +6,8 @@ import sys
 import numba
 import pytest
 
+from embedlens.numerics.jit import awaits_compilation
+
 SOURCE = """
 from embedlens.numerics.jit import kernel
 
@@ -51,6 +53,12 @@ def test_a_damaged_cache_is_compiled_again_and_mended(load, tmp_path, pattern, d
     file.write_bytes(DAMAGE[damage](file.read_bytes()))
     assert not is_read_from_cache(load())
     assert is_read_from_cache(load())
+
+
+def test_a_kernel_awaits_compilation_until_it_is_cached(load):
+    assert awaits_compilation(load())
+    assert load()(5) == 15
+    assert not awaits_compilation(load())
 
 
 def test_code_saved_under_another_signatures_name_is_not_run(load, tmp_path):

@@ -55,6 +55,12 @@ def uncached(compiled: Any, key: object) -> Callable[..., Any]:
     return numba.njit(compiled.py_func, nogil=True, **OPTIONS)
 
 
+def awaits_compilation(compiled: Any) -> bool:
+    """Whether a kernel has a cache on disk, with nothing of its own in it yet."""
+    folder = None if numba.config.DISABLE_JIT else compiled.stats.cache_path
+    return folder is not None and not any(Path(folder).glob(f"*.{compiled.py_func.__qualname__}-*.nbi"))
+
+
 class _Checksummed(CompileResultCacheImpl):
     """Damaged machine code would crash the process, where no exception handler can help."""
 
