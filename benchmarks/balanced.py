@@ -10,19 +10,17 @@ import argparse
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 import embedlens as el
 from benchmarks.data import load
 from benchmarks.harness import print_table, race
 from benchmarks.quality import ONE_SEED_FROM, three_places
 from embedlens.findings.advice import misleading
 
+SMALL_TUNING = ("pbmc3k", "paul15", "s1k", "amp_ra", "rnamix")
+SMALL_HELD_OUT = ("iris", "oli", "cell_lines", "zhengmix8eq", "snare_cortex_rna", "snare_cortex_atac")
 HALVES = {
-    "tuning": "pbmc3k paul15 s1k amp_ra rnamix pancreas_trvae kang_harmony kang_ifnb banking77".split(),
-    "held-out": (
-        "iris oli cell_lines zhengmix8eq snare_cortex_rna snare_cortex_atac asap_pbmc_protein hipc_flow fashion50"
-    ).split(),
+    "tuning": (*SMALL_TUNING, "pancreas_trvae", "kang_harmony", "kang_ifnb", "banking77"),
+    "held-out": (*SMALL_HELD_OUT, "asap_pbmc_protein", "hipc_flow", "fashion50"),
 }
 METHODS = ("balanced", "umap", "tsne", "pacmap")
 # (measure, k): the least lead that counts as a success. Reversals are negated, so that more is better.
@@ -91,5 +89,5 @@ if __name__ == "__main__":
     parser.add_argument("--pictures", type=Path)
     parser.add_argument("--time", action="store_true")
     arguments = parser.parse_args()
-    chosen = np.concatenate([HALVES.get(name, [name]) for name in arguments.data]).tolist()
+    chosen = [name for each in arguments.data for name in HALVES.get(each, [each])]
     print_table(timed(chosen) if arguments.time else scored(chosen, arguments.seeds, arguments.pictures))
