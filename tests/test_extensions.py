@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import embedlens as el
+from embedlens import findings
 from embedlens.engine import constant, terms
-from embedlens.findings import Claim, Kind, claim_check, claims
+from embedlens.findings import Claim, Kind, claim_check
 from embedlens.measures import Measure, register, unregister
 
 
@@ -26,7 +27,6 @@ def aspect(Y):
 
 @pytest.fixture
 def extended():
-    checks, kinds = dict(claims.CHECKS), dict(claims.KINDS)
     description = Measure("Aspect", "global", True, "Height over width.", "Anything about the cells.")
     register("aspect", description)(lambda X, Y: aspect(Y))
 
@@ -37,9 +37,7 @@ def extended():
 
     yield
     unregister("aspect")
-    for registry, before in ((claims.CHECKS, checks), (claims.KINDS, kinds)):
-        registry.clear()
-        registry.update(before)
+    findings.unregister(flat)
 
 
 @pytest.mark.usefixtures("extended")

@@ -12,8 +12,11 @@ from embedlens.comparison.request import Request
 from embedlens.comparison.runner import Runner, open_runner
 from embedlens.errors import InputError
 from embedlens.recipes import Method
+from embedlens.reference import Reference
 from embedlens.results import Record
 from embedlens.results.routes import each_path
+
+_ROUNDING = 0.01  # of a cell's distance from the centre; late PCs and Harmony amplify rounding errors
 
 
 def recorded_request(record: Record) -> Request:
@@ -70,9 +73,17 @@ def input_for_genes(record: Record, data: Any) -> Input:
         if (found := recorded_data(record)) is not None:
             with suppress(InputError):  # the file has changed since
                 fresh = prepare_again(record, found, [], runner)
-                if fresh.reference.fingerprint == record.reference.fingerprint:
+                if _is_alike(fresh.reference, record.reference):
                     return with_data(stored, fresh)
     return stored
+
+
+def _is_alike(now: Reference, was: Reference) -> bool:
+    """Whether they come from the same values. Another machine rounds otherwise, and may flip a component."""
+    if now.fingerprint == was.fingerprint or now.X.shape != was.X.shape:
+        return now.fingerprint == was.fingerprint
+    lengths = np.linalg.norm(now.X, axis=1), np.linalg.norm(was.X, axis=1)
+    return bool(np.median(np.abs(lengths[0] - lengths[1])) < _ROUNDING * np.median(lengths[1]))
 
 
 def with_data(stored: Input, fresh: Input) -> Input:

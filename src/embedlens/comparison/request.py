@@ -73,8 +73,6 @@ class Request:
             given[name] = _names(given.get(name, ()))
         if isinstance(pairs := given.get("pairs"), str) and "." in pairs:
             given["pairs"] = Path(pairs)
-        if "integrate" in given and "batch" not in given:
-            raise InputError("Integration needs to know the batches. Name their column with --batch.")
         given["check"] = _pairs_of_groups(given.get("check", ()))
         given["layouts"] = _named_layouts(given.get("layouts", {}))
         given["rng"] = as_seed(options.get("rng", 0))

@@ -101,9 +101,12 @@ def scored_against(prepared: Input) -> str:
     if prepared.features is not None:
         return f"the {prepared.features.shape[1]:,} features before PCA"
     reference = prepared.reference
-    if reference.settings.get("integrate"):
-        return plural(reference.X.shape[1], "corrected PC")
-    return plural(reference.X.shape[1], "PC" if reference.pca else "column")
+    width, stored = reference.X.shape[1], reference.settings.get("use_rep")
+    if method := reference.settings.get("integrate"):
+        return f"{plural(width, 'PC')} after {method.title()}"
+    if reference.pca:
+        return plural(width, "PC")
+    return plural(width, "column") if stored in (None, "X") else f"{plural(width, 'column')} of {stored}"
 
 
 def _without_pcs(scores: Scores) -> tuple[Scores, pd.DataFrame]:
