@@ -1,7 +1,7 @@
 """From counts to a reference.
 
 python -m benchmarks.reference                # Kang, beside scanpy: warm, and in a fresh process
-python -m benchmarks.reference steps [WORD]   # each other step beside scanpy's way; WORD picks some
+python -m benchmarks.reference steps [WORD]   # each other step, or those named, beside scanpy
 python -m benchmarks.reference doublets       # AUC on planted doublets, beside Scrublet
 python -m benchmarks.reference assays         # label accuracy for antibodies and peaks
 python -m benchmarks.reference atlas [CELLS]  # simulated counts of 20,000 genes, streamed from disk
@@ -35,14 +35,16 @@ sc.pp.highly_variable_genes(cells, n_top_genes=2000); sc.pp.pca(cells, 50)
 GENES, BLOCK = 20_000, 5_000
 
 
-def with_scanpy(cells):
+def with_scanpy(cells, batch=None):
     import scanpy as sc
 
     cells = cells.copy()
     sc.pp.normalize_total(cells)
     sc.pp.log1p(cells)
-    sc.pp.highly_variable_genes(cells, n_top_genes=2000)
-    sc.pp.pca(cells, 50)
+    sc.pp.highly_variable_genes(cells, n_top_genes=2000, batch_key=batch, subset=batch is not None)
+    if batch is not None:
+        sc.pp.scale(cells, max_value=10)
+    sc.pp.pca(cells, 50 if batch is None else 30)
     return cells
 
 
@@ -67,7 +69,7 @@ def harmony_after_scanpy(cells):
     import harmonypy
 
     return harmonypy.run_harmony(
-        with_scanpy(cells).obsm["X_pca"], cells.obs, "condition", verbose=False
+        with_scanpy(cells, "condition").obsm["X_pca"], cells.obs, "condition", verbose=False
     ).Z_corr
 
 
@@ -113,9 +115,9 @@ STEPS = {
 }
 
 
-def steps(word=""):
+def steps(*words):
     for step, (name, our_way, their_way) in STEPS.items():
-        if word in step:
+        if not words or any(word in step for word in words):
             cells = load(name)
             times = race({"ours": partial(our_way, cells), "scanpy": partial(their_way, cells)})
             mine, theirs = times["ours"].seconds, times["scanpy"].seconds

@@ -103,3 +103,24 @@ def test_without_stored_pcs_the_partner_is_made_from_the_counts(pbmc, over_the_p
     assert_array_equal(ours.uncorrected.X, freeze(io.read(pbmc)).X)
     assert ours.expression.has_genes
     assert ours.expression.at_equal_depth() is None
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_counts_get_the_usual_steps_before_harmony(pbmc):
+    sc = pytest.importorskip("scanpy")
+    data = pbmc.copy()
+    data.obs["donor"] = pd.Categorical(np.arange(900) % 3)
+    ours = built(data, integrate="harmony", batch="donor", genes=500)
+    assert ours.reference.steps[3:6] == (
+        "500 genes that are variable within 'donor'",
+        "scaled to unit variance, clipped at 10",
+        "30 PCs",
+    )
+    sc.pp.normalize_total(data)
+    sc.pp.log1p(data)
+    sc.pp.highly_variable_genes(data, n_top_genes=500, batch_key="donor")
+    assert data.var["highly_variable"].iloc[ours.expression.variable].mean() > 0.95
+    assert (
+        "scaled"
+        not in built(data, integrate="harmony", batch="donor", scale=False, genes=500).reference.summary
+    )

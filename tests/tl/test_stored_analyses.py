@@ -121,7 +121,9 @@ def test_our_pca_serves_scanpys_plots_and_ingest(sc, round_trip, monkeypatch):
     sc.pl.pca(cells, annotate_var_explained=True, show=False)
     sc.pl.pca_loadings(cells, show=False)
     sc.pl.pca_variance_ratio(cells, show=False)
-    monkeypatch.setattr(sc.tl.Ingest, "_init_pynndescent", lambda *_: None)  # half a minute of compiling
+    monkeypatch.setattr(
+        sc.tl.Ingest, "_init_pynndescent", lambda *_, **__: None
+    )  # half a minute of compiling
     ingest = sc.tl.Ingest(cells)
     ingest.fit(new)
     ingest.map_embedding("pca")

@@ -178,7 +178,7 @@ def _frozen(draft: Draft, options: ReferenceOptions) -> Reference:
     if draft.graph is None:
         _refuse_equal_rows(X, dataset)
         notes += _rows_without_direction(X, metric, dataset)
-    unselected = {} if draft.features is None else {"genes": 0}
+    unless_done = {"scale": False} if draft.features is None else {"scale": False, "genes": 0}
     return Reference.build(
         X,
         dataset.ids,
@@ -188,7 +188,7 @@ def _frozen(draft: Draft, options: ReferenceOptions) -> Reference:
         notes=tuple(notes),
         pca=draft.components,
         feature_names=draft.feature_names,
-        settings=_as_json(asdict(options)) | unselected | draft.settings,
+        settings=_as_json(asdict(options)) | unless_done | draft.settings,
     )
 
 

@@ -132,7 +132,7 @@ class ScoreDoublets:
             sample = doublets.sample_of_rows(len(left_out), len(doublets.sample_of_rows(len(draft.rows))))
             others = whole.chunks.take(left_out[sample])
         features, options, fitted = draft.features, self.sources.options, None
-        is_usual = options.genes is None and not options.scale
+        is_usual = options.genes is None and not options.scale and options.integrate is None
         if (
             features is not None
             and draft.pca is not None

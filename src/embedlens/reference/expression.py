@@ -139,7 +139,7 @@ class Expression:
             self._read(Transform(), rows), whole.obs.iloc[rows], whole.var, whole.origin, uns=whole.uns
         )
         options = replace(self.options, preprocess=source.kind, layer=None, use_rep=None, neighbors_key=None)
-        return Expression(part, options, (None, self._to_variable), self.depth[rows], self.follows_reference)
+        return Expression(part, options, (None, self._fitted), self.depth[rows], self.follows_reference)
 
     def of_genes(self, names: Iterable[str]) -> pd.DataFrame:
         """For colours: a column a gene, logged. Symbols match in any letter case, and so do gene ids."""
@@ -165,17 +165,22 @@ class Expression:
 
     @cached_property
     def _to_variable(self) -> Transform:
+        return replace(self._fitted, mean=None, deviation=None)
+
+    @cached_property
+    def _fitted(self) -> Transform:
+        """To the variable genes, with scaling if the reference has it."""
         if self.known_transform is not None and self.known_transform[0] == self._source.layer:
-            return replace(self.known_transform[1], mean=None, deviation=None)  # scaling is not sparse
-        return _fitted(
-            self._source, ReferenceOptions(subset=self.options.subset, exclude=self.options.exclude)
+            return self.known_transform[1]
+        return _transform_for(
+            self._source, replace(self.options, genes=None, scale=None, use_rep=None, neighbors_key=None)
         )
 
     @cached_property
     def _as_shown(self) -> Transform:
         source = self._sources.fullest
         if source.kind == "arcsinh":
-            return _fitted(source, ReferenceOptions(cofactor=self.options.cofactor))
+            return _transform_for(source, ReferenceOptions(cofactor=self.options.cofactor))
         cell_total = _CELL_TOTAL if source.kind in ("counts", "tfidf") else None
         return Transform(cell_total, clr=source.kind == "clr", log1p=source.kind in (*COUNTED, "normalised"))
 
@@ -204,6 +209,8 @@ class Expression:
         """The last steps of the reference, for other values of the same cells."""
         chosen = slice(None) if rows is None else rows
         with use_threads():
+            if self._fitted.mean is not None:
+                values = Transform().scaling(Moments.of(values))(values)
             if self._source.kind == "tfidf":
                 scores = pca(values, min(n_pcs, LSI_COMPONENTS)).scores
                 scores = np.ascontiguousarray(scores[:, without_depth(scores, self.depth[chosen])])
@@ -214,7 +221,7 @@ class Expression:
             return harmonised(scores, self.dataset.obs[self.options.batch].iloc[chosen])
 
 
-def _fitted(source: Source, options: ReferenceOptions) -> Transform:
+def _transform_for(source: Source, options: ReferenceOptions) -> Transform:
     return Draft.of(source.dataset).through(processing_steps(source, options)).require_features().transform
 
 

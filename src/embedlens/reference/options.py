@@ -21,7 +21,9 @@ class ReferenceOptions:
     use_rep: str | None = None  # a key of obsm, "layers.NAME" for a layer as it is, or "X"
     pcs: int | None = None  # 0 keeps every column
     genes: int | None = None  # how many variable genes; 0 keeps all
-    scale: bool = False  # each feature to unit variance, clipped at 10
+    scale: bool | None = (
+        None  # each feature to unit variance, clipped at 10; None: only genes for `integrate`
+    )
     cofactor: float | None = None  # of arcsinh
     metric: str | None = None  # None: the one stored with an AnnData's neighbours, else euclidean
     neighbors_key: str | None = None  # the entry of uns whose representation and metric to follow
@@ -36,6 +38,7 @@ class ReferenceOptions:
     def __post_init__(self) -> None:
         spelled = {
             "preprocess": "normalised" if self.preprocess == "normalized" else self.preprocess,
+            "scale": self.scale if self.integrate else self.scale or None,  # only there is False no default
             "use_rep": representation_name(self.use_rep),
             "uncorrected": representation_name(self.uncorrected),
             "subset": as_conditions(self.subset, "subset"),
@@ -91,7 +94,7 @@ class ReferenceOptions:
         if self.use_rep is not None:
             return self.use_rep == "X"
         given = (self.layer, self.genes, self.cofactor)
-        return self.preprocess != "auto" or self.scale or any(value is not None for value in given)
+        return self.preprocess != "auto" or bool(self.scale) or any(value is not None for value in given)
 
 
 DEFAULT_OPTIONS = ReferenceOptions()

@@ -81,7 +81,10 @@ def reference_steps(sources: Sources, progress: Progress) -> list[Step]:
     else:
         is_graphs_input = analysis.graph is not None and analysis.agreement(dataset).is_close
         used_by = analysis.graph.key if analysis.graph is not None and is_graphs_input else None
-        steps = [UseStored(representation, used_by, options.scale), UseMetric(_metric(analysis, dataset))]
+        steps = [
+            UseStored(representation, used_by, bool(options.scale)),
+            UseMetric(_metric(analysis, dataset)),
+        ]
     return [
         *steps,
         *integration,

@@ -1,10 +1,11 @@
 """The steps from a matrix of values to the matrix before PCA: read, normalise, select features, scale."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import add
 
 import numpy as np
+import pandas as pd
 
 from embedlens.errors import InputError
 from embedlens.io.dataset import is_numbering, some
@@ -15,18 +16,24 @@ from embedlens.reference.options import DEFAULT_GENES, ReferenceOptions
 from embedlens.reference.sources import Source
 from embedlens.reference.transform import (
     CLIP,
+    Moments,
     Survey,
+    normalised_dispersion,
     reciprocal,
     survey,
     transformed_moments,
+    unlogged,
     variable_genes,
 )
 from embedlens.reference.values import COUNTED, EXPRESSION
+
+_CELLS_FOR_GENES, _FEWEST_OF_A_BATCH = 30_000, 300  # shared among the batches
 
 
 def processing_steps(source: Source, options: ReferenceOptions) -> list[Step]:
     """What values of this kind still need."""
     selection = _selection(source, options)
+    is_scaled = integrates_genes(source, options) if options.scale is None else options.scale
     needs_moments = isinstance(selection, VariableGenes) or source.kind == "tfidf"
     normalisations: dict[str, list[Step]] = {
         "counts": [NormaliseTotals(), Log1p()],
@@ -39,8 +46,13 @@ def processing_steps(source: Source, options: ReferenceOptions) -> list[Step]:
         ReadValues(source, needs_moments, was_recognised=options.preprocess == "auto"),
         *normalisations.get(source.kind, []),
         *([] if selection is None else [selection]),
-        *([ScaleFeatures()] if options.scale else []),
+        *([ScaleFeatures()] if is_scaled else []),
     ]
+
+
+def integrates_genes(source: Source, options: ReferenceOptions) -> bool:
+    """Then the defaults are those of Harmony's tutorials: genes that vary within batches, scaling, 30 PCs."""
+    return options.integrate is not None and source.kind in EXPRESSION
 
 
 @dataclass(frozen=True)
@@ -160,6 +172,39 @@ class VariableGenes:
 
 
 @dataclass(frozen=True)
+class VariableWithinBatches:
+    """Those that vary in most batches, and then those that vary most, as with scanpy's `batch_key`."""
+
+    count: int
+    batch: str
+
+    def apply(self, draft: Draft) -> Draft:
+        features = draft.require_features()
+        batches = pd.factorize(draft.dataset.obs[self.batch])[0]
+        shuffled = np.random.default_rng(0).permutation(len(batches))
+        place_in_batch = pd.Series(batches[shuffled]).groupby(batches[shuffled]).cumcount().to_numpy()
+        rows = np.sort(
+            shuffled[place_in_batch < max(_FEWEST_OF_A_BATCH, _CELLS_FOR_GENES // (batches.max() + 1))]
+        )
+        values = unlogged(features.chunks.take(rows), features.source.log_base)
+        size_factors = features.transform.size_factors(values)
+        scores = []
+        for batch in range(batches.max() + 1):
+            own = np.flatnonzero(batches[rows] == batch)
+            moments = Moments.of(values[own], None if size_factors is None else size_factors[own])
+            scores.append(normalised_dispersion(moments.mean, moments.variance))
+        table = pd.concat(scores, axis=1)  # genes × batches
+        n_batches = (table.rank(ascending=False) <= self.count).sum(axis=1)
+        ranked = np.lexsort((-table.fillna(0).mean(axis=1), -n_batches))
+        genes = np.sort(ranked[: self.count])
+        return draft.after(
+            f"{len(genes):,} genes that are variable within {self.batch!r}",
+            features=features.then(columns=genes),
+            settings={"genes": len(genes)},
+        )
+
+
+@dataclass(frozen=True)
 class MarkedGenes:
     """Those that whoever processed the data chose."""
 
@@ -179,9 +224,10 @@ class ScaleFeatures:
         features = draft.require_features()
         measure = partial(transformed_moments, transform=features.transform)
         moments = reduce(add, features.chunks.map(measure, "Scaling"))
-        deviation = np.sqrt(moments.variance)
-        features = features.then(mean=moments.mean, deviation=np.where(deviation > 0, deviation, 1))
-        return draft.after(f"scaled to unit variance, clipped at {CLIP}", features=features)
+        features = replace(features, transform=features.transform.scaling(moments))
+        return draft.after(
+            f"scaled to unit variance, clipped at {CLIP}", features=features, settings={"scale": True}
+        )
 
 
 def _selection(source: Source, options: ReferenceOptions) -> Step | None:
@@ -198,7 +244,9 @@ def _selection(source: Source, options: ReferenceOptions) -> Step | None:
         if 1 < len(marked) < len(var):
             return MarkedGenes(marked)
     count = DEFAULT_GENES if options.genes is None else options.genes
-    return VariableGenes(count) if source.kind in EXPRESSION and 0 < count < len(var) else None
+    if source.kind not in EXPRESSION or not 0 < count < len(var):
+        return None
+    return VariableWithinBatches(count, str(options.batch)) if options.integrate else VariableGenes(count)
 
 
 def _refuse_faults(seen: Survey, source: Source) -> None:

@@ -11,7 +11,7 @@ from embedlens.numerics.pca import PCA, fits_covariance, pca, streamed_pca
 from embedlens.reference.draft import Draft, Step
 from embedlens.reference.features import Features
 from embedlens.reference.options import ReferenceOptions
-from embedlens.reference.processing import processing_steps
+from embedlens.reference.processing import integrates_genes, processing_steps
 from embedlens.reference.record import DEFAULT_PCS, Components, counted
 from embedlens.reference.representations import Representation
 from embedlens.reference.sources import Source
@@ -19,7 +19,7 @@ from embedlens.reference.stored import stored_components
 from embedlens.reference.values import EXPRESSION
 
 LSI_COMPONENTS = 30  # as in Signac and ArchR
-_ANTIBODY_PCS = 30  # as in Seurat's vignettes
+_ANTIBODY_PCS = _INTEGRATED_PCS = 30  # as in Seurat's vignettes
 _DEPTH_CORRELATION = 0.5  # the depth component has 0.7 to 0.99, unless depths hardly vary
 _DOMINANT_SHARE, _DOMINANT_SHARE_OF_FEW, _FEW_COLUMNS = 0.5, 0.8, 10
 _OFF_CENTRE = 0.2  # standard deviations; the scores of a PCA's own cells have mean 0
@@ -28,6 +28,8 @@ _OFF_CENTRE = 0.2  # standard deviations; the scores of a PCA's own cells have m
 def reduction(source: Source, options: ReferenceOptions) -> Step:
     if source.kind == "tfidf" and options.pcs != 0:
         return LatentSemanticIndexing(options.pcs or LSI_COMPONENTS)
+    if options.pcs is None and integrates_genes(source, options):
+        return PrincipalComponents(_INTEGRATED_PCS)
     return PrincipalComponents(options.pcs)
 
 
@@ -127,7 +129,12 @@ class UseStored:
             components=components,
             feature_names=names,
             notes=self._from_a_larger_set(draft, X),
-            settings={"use_rep": representation.name, "preprocess": "none", "pcs": X.shape[1]},
+            settings={
+                "use_rep": representation.name,
+                "preprocess": "none",
+                "pcs": X.shape[1],
+                "scale": self.scale,
+            },
         )
 
     def _as_dataset(self, dataset: Dataset) -> Dataset:

@@ -1,7 +1,7 @@
 """The functions that run on each chunk. They depend on nothing but their arguments, so any process can."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
 from typing import Any
@@ -68,6 +68,11 @@ class Transform:
             if is_sparse:  # shifting a column changes no distance along it, and keeps its zeros
                 values -= self.scaled_zero[columns]
         return with_values(rows, values)
+
+    def scaling(self, moments: "Moments") -> "Transform":
+        """Followed by scaling, given the moments of what it gives now."""
+        deviation = np.sqrt(moments.variance)
+        return replace(self, mean=moments.mean, deviation=np.where(deviation > 0, deviation, 1))
 
     def _scaled(self, values: Any, columns: Any) -> np.ndarray:
         assert self.mean is not None and self.deviation is not None  # noqa: PT018
@@ -160,14 +165,19 @@ def transformed_moments(chunk: Any, transform: Transform) -> Moments:
     return reduce(add, over_tiles(Moments.of, transform(chunk)))
 
 
-def variable_genes(mean: np.ndarray, variance: np.ndarray, count: int) -> np.ndarray:
-    """Seurat's rule, as scanpy has it: the highest dispersion among genes of similar mean. Ties all stay."""
+def normalised_dispersion(mean: np.ndarray, variance: np.ndarray) -> pd.Series:
+    """Seurat's score, as scanpy has it: a z-score among genes of similar mean. NaN for a constant gene."""
     mean = np.where(mean == 0, 1e-12, mean)
     with np.errstate(divide="ignore", invalid="ignore"):
         dispersion = pd.Series(np.log(np.where(variance > 0, variance, np.nan) / mean))
     bins = dispersion.groupby(pd.cut(np.log1p(mean), _MEAN_BINS, labels=False))
     spread = bins.transform("std")
-    score = ((dispersion - bins.transform("mean")) / spread).mask(spread.isna() & dispersion.notna(), 1)
+    return ((dispersion - bins.transform("mean")) / spread).mask(spread.isna() & dispersion.notna(), 1)
+
+
+def variable_genes(mean: np.ndarray, variance: np.ndarray, count: int) -> np.ndarray:
+    """Those of the highest normalised dispersion. Ties all stay."""
+    score = normalised_dispersion(mean, variance)
     ranked = score.dropna().sort_values().to_numpy()
     return np.flatnonzero(score >= ranked[-min(count, len(ranked))]) if len(ranked) else np.arange(len(mean))
 
