@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,7 @@ _LEAST_RADIUS = 0.03
 # Findings about one island. The first side is the subject of some; of a split, the island is the smaller.
 _ABOUT_FIRST_SIDE = ("misplaced_group", "engulfed_group", "hidden_group", "overcorrection")
 _ABOUT_SMALLER_SIDE = ("false_split", "exaggerated_gap", "false_gap")
+_DOUBTED_GAPS = (*_ABOUT_SMALLER_SIDE, "unclear_split")
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,8 @@ class Overlay:
             codes = groups.layer(np.arange(len(record.reference.ids)))
             samples = GroupSamples.of(codes, len(groups.categories) - 1)
             self._samples = {groups.categories[code].name: cells for code, cells in samples.cells.items()}
-        self._joined, self._separate = _joined_pairs(record), _separate_pairs(record)
+        self._joined = _joined_pairs(record)
+        self._real_gaps = _separate_pairs(record).difference(self._joined, self._doubted_pairs())
 
     def marks(self, picture: PictureKey, scaled: np.ndarray) -> Marks:
         """`scaled` has a row for every cell."""
@@ -76,9 +79,21 @@ class Overlay:
         is_seen = (table["seed_index"] == picture[1]) | (table["seeds_agree"] == table["n_seeds"])
         found = table[(table["layout"] == picture[0]) & is_seen]
         really_split = {(name, name) for name in found.loc[found["kind"] == "real_split", "groups"]}
-        real_gaps = self._separate.difference(self._joined) | really_split
+        real_gaps = self._real_gaps | really_split
         links = list(self._links(islands))
         return Marks([*links, *_gaps(islands, links, real_gaps)], self._rings(found, scaled))
+
+    def _doubted_pairs(self) -> Iterator[tuple[str, str]]:
+        """Those that lie on the two sides of a gap that a finding doubts. No mark may contradict it."""
+        for row in np.flatnonzero(self._record.findings.table["kind"].isin(_DOUBTED_GAPS)):
+            sides = [
+                [name for name, cells in self._samples.items() if is_in[cells].mean() > 0.5]
+                for is_in in map(self._mask, finding_sides(self._record, row))
+            ]
+            yield from (_pair(a, b) for a, b in product(sides[0], sides[-1]))
+
+    def _mask(self, rows: np.ndarray) -> np.ndarray:
+        return np.bincount(rows, minlength=len(self._record.reference.ids)) > 0
 
     def _links(self, islands: dict[str, list[np.ndarray]]) -> Iterator[Connection]:
         """From centre to centre, between islands of the two groups that are each other's nearest."""
@@ -153,12 +168,14 @@ def _pairs_called(record: Record, verdict: str) -> set[tuple[str, str]]:
 
 
 def _separate_pairs(record: Record) -> set[tuple[str, str]]:
-    """A group too small for the gap test of all pairs may still be known to be distinct from its nearest."""
+    """A group's relation to its nearest overrules the gap test of all pairs, as it rests on more evidence."""
     pairs, groups = _pairs_called(record, "separate"), record.findings.groups
     if groups is None:
         return pairs
-    distinct = groups.loc[groups["relation"] == "distinct", ["group", "nearest"]]
-    return pairs | {_pair(a, b) for a, b in distinct.to_numpy()}
+    relations = {_pair(row.group, row.nearest): row.relation for row in groups.itertuples()}
+    return pairs.difference(relations) | {
+        pair for pair, relation in relations.items() if relation == "distinct"
+    }
 
 
 def _joined_pairs(record: Record) -> dict[tuple[str, str], tuple[str, float]]:
