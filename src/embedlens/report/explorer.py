@@ -107,7 +107,7 @@ class Explorer:
             ramp = "expression" if coloring.is_expression else "values"
             return packed | {"scale": asdict(coloring.scale), "ramp": ramp}
         names = short_names([each.name for each in coloring.categories])
-        categories = [
+        categories: list[dict[str, Any]] = [
             asdict(each) | {"short": short, "dark": each.color}
             for each, short in zip(coloring.categories, names, strict=True)
         ]

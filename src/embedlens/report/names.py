@@ -39,7 +39,7 @@ def short_names(names: list[str]) -> list[str]:
     alike: dict[str, list[str]] = defaultdict(list)
     for name in names:
         alike[name if len(name) <= _SHORT else f"{name[:13]}…{name[-8:]}"].append(name)
-    chosen = {}
+    chosen: dict[str, str] = {}
     for short, group in alike.items():
         start = max(6, len(commonprefix(group)))  # noqa: RUF071  (these are no paths)
         cut = [short] if len(group) == 1 else [f"{name[:6]}…{name[start : start + 14]}…" for name in group]

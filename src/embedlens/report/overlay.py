@@ -85,7 +85,7 @@ class Overlay:
 
     def _doubted_pairs(self) -> Iterator[tuple[str, str]]:
         """Those that lie on the two sides of a gap that a finding doubts. No mark may contradict it."""
-        for row in np.flatnonzero(self._record.findings.table["kind"].isin(_DOUBTED_GAPS)):
+        for row in np.flatnonzero(self._record.findings.table["kind"].isin(_DOUBTED_GAPS)).tolist():
             sides = [
                 [name for name, cells in self._samples.items() if is_in[cells].mean() > 0.5]
                 for is_in in map(self._mask, finding_sides(self._record, row))

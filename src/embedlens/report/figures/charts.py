@@ -1,6 +1,7 @@
 """Figures of the scores and the markers. Each `draw_` function fills given axes."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -154,8 +155,8 @@ def draw_dot_plot(axes: Axes, dots: DotPlot) -> Key:
     axes.set_yticks(range(len(dots.means)), short_names(list(dots.means.index)), color=INK)
     axes.set(xlim=(-0.7, x.max() + 0.7), ylim=(y.max() + 0.7, -0.7))
 
-    def dot(area: float, color: object) -> Line2D:
-        return Line2D([], [], marker="o", markersize=math.sqrt(area), color=color, mew=0, linestyle="none")  # type: ignore[arg-type]
+    def dot(area: float, color: Any) -> Line2D:
+        return Line2D([], [], marker="o", markersize=math.sqrt(area), color=color, mew=0, linestyle="none")
 
     handles = [
         *(dot(full * share, MUTED) for share in (0.25, 1)),
@@ -166,7 +167,7 @@ def draw_dot_plot(axes: Axes, dots: DotPlot) -> Key:
 
 def draw_mixing(axes: Axes, integration: pd.DataFrame, names: list[str]) -> Key:
     """For each group: its mixing before and after correction, and how much of its structure was kept."""
-    series = {
+    series: dict[str, tuple[str, dict[str, Any]]] = {
         "Before correction": ("mixing_before", {"marker": "o", "color": MUTED, "fillstyle": "none"}),
         "In the data laid out": ("mixing_after", {"marker": "o", "color": _BLUE}),
         "Own neighbours kept": ("conservation", {"marker": "_", "color": _ORANGE, "markeredgewidth": 1.2}),

@@ -86,7 +86,8 @@ def panels_of(
     record: Record, chosen: list[Coloring], layouts: list[str], split_by: str | None, seed: int
 ) -> list[Panel]:
     """A panel for each colouring, layout and subset, titled by those of the three that vary."""
-    titles, masks, panels = layout_titles(record), subsets(record, split_by), []
+    titles, masks = layout_titles(record), subsets(record, split_by)
+    panels: list[Panel] = []
     titles_layout = len(layouts) > 1 or (len(chosen) == 1 and split_by is None)
     for coloring, layout, (value, mask) in product(chosen, layouts, masks.items()):
         picture = layout, min(seed, len(record.layouts[layout].coordinates) - 1)
@@ -94,7 +95,9 @@ def panels_of(
             raise InputError(f"These results hold {coloring.name!r} for the first seed only. Use seed=0.")
         parts = [coloring.title if len(chosen) > 1 else "", titles[layout] if titles_layout else "", value]
         names_axes = not titles_layout and not panels
-        panels.append(Panel(layout, coloring, ", ".join(filter(None, parts)), mask, names_axes))
+        panels.append(
+            Panel(layout, coloring, ", ".join(filter(None, parts)), mask, names_axes, len(chosen) > 1)
+        )
     return panels
 
 

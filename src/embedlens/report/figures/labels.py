@@ -54,7 +54,7 @@ class LabelPlacer(Artist):
         self._points = np.vstack([self._points, points])
 
     def draw(self, renderer: RendererBase) -> None:
-        axes, pixels = self._host, renderer.points_to_pixels(1)
+        axes, pixels = self._host, float(np.asarray(renderer.points_to_pixels(1)))
 
         def on_paper(positions: np.ndarray) -> np.ndarray:
             return (axes.transData.transform(positions) - axes.bbox.min) / pixels
@@ -62,13 +62,13 @@ class LabelPlacer(Artist):
         def in_data(places: np.ndarray) -> np.ndarray:
             return axes.transData.inverted().transform(places * pixels + axes.bbox.min)
 
-        size = np.floor(axes.bbox.size / pixels).astype(int)
+        size = np.floor(np.divide(axes.bbox.size, pixels)).astype(int)
         edges = [np.arange(max(1, length) + 1) for length in size]
-        is_inked = np.histogram2d(*on_paper(self._points).T, edges)[0] > 0
+        is_inked = np.histogramdd(on_paper(self._points), edges)[0] > 0
         is_written = np.zeros_like(is_inked)
         for label in self._labels:
             label.text.set_visible(True)
-            half = label.text.get_window_extent(renderer).size / pixels / 2
+            half = np.divide(label.text.get_window_extent(renderer).size, 2 * pixels)
             found = self._best_place(on_paper(label.targets), half, is_inked, is_written)
             label.text.set_visible(found is not None)
             label.line.set_visible(found is not None)

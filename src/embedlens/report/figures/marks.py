@@ -25,7 +25,7 @@ _LINES: dict[str, dict[str, Any]] = {
     "noise": {"color": _WARNING, **_NODE},
     "gap": {"color": _FINE, "linestyle": (0, (1, 1.5))},
 }
-_BARS = {"color": _FINE, "markersize": 6, "markeredgewidth": 0.8, "linestyle": "none"}
+_BARS: dict[str, Any] = {"color": _FINE, "markersize": 6, "markeredgewidth": 0.8, "linestyle": "none"}
 
 
 def draw_marks(axes: Axes, marks: Marks, view: View, placer: LabelPlacer) -> None:
@@ -37,7 +37,7 @@ def draw_marks(axes: Axes, marks: Marks, view: View, placer: LabelPlacer) -> Non
         axes.plot(*ends.T, linewidth=width, path_effects=halo, **_LINES[each.kind])
         if each.kind == "gap":
             axes.plot(*ends.mean(axis=0), marker=_two_bars(ends[1] - ends[0]), **_BARS)
-        placer.avoid(np.linspace(*ends, 40))
+        placer.avoid(np.linspace(ends[0], ends[1], 40))
     for ring in marks.rings:
         center, radius = view.center + view.half * np.array(ring.center), view.half * ring.radius
         axes.add_patch(Circle(tuple(center), radius, fill=False, color=_WARNING, linewidth=0.7))

@@ -4,6 +4,7 @@ import base64
 import io
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,8 +18,8 @@ from embedlens.findings.words import plural
 from embedlens.report.colorings import GENES, OTHER, Coloring, colorings, find, group_name
 from embedlens.report.figures.labels import LabelPlacer
 from embedlens.report.figures.marks import draw_marks
-from embedlens.report.figures.sheet import Key
-from embedlens.report.figures.style import GREY, MUTED, SMALL
+from embedlens.report.figures.sheet import LINE, Key, wrapped
+from embedlens.report.figures.style import GREY, MUTED, SMALL, text_width
 from embedlens.report.geometry import GroupSamples, View, count_outside, draw_order
 from embedlens.report.names import UNVERIFIED, is_pca, layout_titles, short_names
 from embedlens.report.overlay import Overlay
@@ -28,6 +29,7 @@ from embedlens.results import Record
 
 _PALE = "#e9ebee"  # cells that another panel shows
 _ROOM_FOR_LABELS = 1.14
+_BAR = 1.4  # millimetres: a colour bar's thickness
 _FLATTEST = 0.6
 _LEGEND_ENTRIES = 150
 _THUMBNAIL_PIXELS = 400
@@ -40,6 +42,7 @@ class Panel:
     title: str
     subset: np.ndarray | None = None  # a mask of the cells that it shows
     names_axes: bool = False  # where no title names the layout
+    names_coloring: bool = False  # whether its title does
 
 
 @dataclass
@@ -89,30 +92,31 @@ class Painter:
         flatness = max(View.of(each[min(self.seed, len(each) - 1)]).flatness for each in seeds)
         return float(np.clip(flatness + 0.06, _FLATTEST, 1))
 
-    def add_color_bar(
-        self, axes: Axes, coloring: Coloring, below: float, side: float, shape: float = 1.0
-    ) -> None:
-        """`below` the axes by so many millimetres."""
-        scale, height = coloring.scale, side * shape
-        bar_axes = axes.inset_axes((0, -(below + 1.4) / height, min(0.55, 22 / side), 1.4 / height))
+    def add_color_bar(self, axes: Axes, panel: Panel, below: float, side: float, shape: float = 1.0) -> float:
+        """`below` the axes by so many millimetres. Returns its height."""
+        coloring, scale, length = panel.coloring, panel.coloring.scale, min(0.7 * side, 20)
+        bar_axes = axes.inset_axes(
+            (0, -(below + _BAR) / (side * shape), length / side, _BAR / (side * shape))
+        )
         bar = axes.figure.colorbar(self._mapping(coloring), bar_axes, orientation="horizontal")
-        ends = [
-            f"{sign if is_clipped else ''}{_rough(value)}"
-            for sign, is_clipped, value in (
-                ("≤ ", scale.has_lower, scale.low),
-                ("≥ ", scale.has_higher, scale.high),
-            )
-        ]
-        bar.set_ticks([scale.low, scale.high], labels=ends)
-        for text, alignment in zip(bar_axes.get_xticklabels(), ("left", "right"), strict=True):
-            text.set_horizontalalignment(alignment)
+        low = f"≤ {_rough(scale.low)}" if scale.has_lower else _rough(scale.low)
+        high = f"≥ {_rough(scale.high)}" if scale.has_higher else _rough(scale.high)
+        bar.set_ticks([scale.low, scale.high], labels=[low, high])
+        bar_axes.get_xticklabels()[0].set_horizontalalignment("left")
+        bar_axes.get_xticklabels()[1].set_horizontalalignment("right")
         bar_axes.tick_params(length=0)
         bar.outline.set_visible(False)
-        style = {"transform": bar_axes.transAxes, "size": SMALL, "color": MUTED}
-        if coloring.title not in axes.get_title("left"):
-            bar_axes.text(1.06, 0.4, coloring.title, va="center", **style)
-        elif coloring.section == GENES:
-            bar_axes.text(1.06, 0.4, "Expression", va="center", **style)
+
+        name = coloring.title
+        if panel.names_coloring:
+            name = "Expression" if coloring.section == GENES else ""
+        style: dict[str, Any] = {"transform": bar_axes.transAxes, "size": SMALL, "color": MUTED}
+        if length + 1.5 + text_width(name) <= side:
+            bar_axes.text(1 + 1.5 / length, 0.4, name, va="center", **style)
+            return _BAR + LINE + 1.5
+        lines = wrapped(name, side)
+        bar_axes.text(0, -(LINE + 0.7) / _BAR, "\n".join(lines), va="top", **style)
+        return _BAR + LINE * (1 + len(lines)) + 1.5
 
     @cached_property
     def headlines(self) -> dict[str, ScoreRow]:
@@ -139,8 +143,12 @@ class Painter:
                 spread = f" ({score.least:.3f}–{score.most:.3f})" if score.n_seeds > 1 else ""
                 lines.append(f"{title} {score.value:.2f}{spread}")
         if lines:
-            above = {"xycoords": "axes fraction", "xytext": (0, 2), "textcoords": "offset points"}
-            axes.annotate("\n".join(lines), (0, 1), va="bottom", size=SMALL, color=MUTED, **above)  # type: ignore[arg-type]
+            above: dict[str, Any] = {
+                "xycoords": "axes fraction",
+                "xytext": (0, 2),
+                "textcoords": "offset points",
+            }
+            axes.annotate("\n".join(lines), (0, 1), va="bottom", size=SMALL, color=MUTED, **above)
         is_gene = panel.coloring.section == GENES and panel.title == panel.coloring.title
         pad = 3 + 1.25 * SMALL * len(self.headlines)
         axes.set_title(panel.title, pad=pad, style="italic" if is_gene else "normal")
@@ -180,8 +188,8 @@ def category_key(coloring: Coloring) -> Key | None:
     title = coloring.title
     if len(present) > _LEGEND_ENTRIES:
         title += f" (first {_LEGEND_ENTRIES} of {len(present):,})"
-    dot = {"marker": "o", "markersize": 4, "markeredgewidth": 0, "linestyle": "none"}
-    handles = [Line2D([], [], color=each.color or GREY, **dot) for each in shown]  # type: ignore[arg-type]
+    dot: dict[str, Any] = {"marker": "o", "markersize": 4, "markeredgewidth": 0, "linestyle": "none"}
+    handles = [Line2D([], [], color=each.color or GREY, **dot) for each in shown]
     return Key(title, handles, [each.name for each in shown])
 
 
@@ -194,7 +202,8 @@ def draw_cells(
     axes: Axes, points: np.ndarray, colors: np.ndarray, diameter: float, view: View, room: np.ndarray
 ) -> None:
     """Rasterised dots in the order given, at equal aspect. `room` stretches the view along each axis."""
-    axes.scatter(*points.T, s=diameter**2, c=colors, linewidths=0, alpha=0.9, rasterized=True)
+    x, y = points.T
+    axes.scatter(x, y, s=diameter**2, c=colors, linewidths=0, alpha=0.9, rasterized=True)
     (left, bottom), (right, top) = view.center - room * view.half, view.center + room * view.half
     axes.set(xlim=(left, right), ylim=(bottom, top), xticks=[], yticks=[], aspect="equal")
     axes.grid(False)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,7 +14,7 @@ from embedlens.report.figures import choices
 from embedlens.report.figures.choices import GeneSource, Names, Palette
 from embedlens.report.figures.marks import marks_key
 from embedlens.report.figures.painting import Painter, Panel, category_key
-from embedlens.report.figures.sheet import EDGE, Key, Sheet
+from embedlens.report.figures.sheet import EDGE, LINE, Key, Sheet, wrapped
 from embedlens.report.figures.style import MM_PER_INCH, PAGE_WIDTH, styled, write_as_typed
 from embedlens.report.names import is_pca
 from embedlens.report.reading import advised_layout
@@ -23,10 +24,10 @@ from embedlens.results import Record
 GAP = 2.5  # between panels
 TITLE = 4.0
 AXIS_NAME = 3.2
-_SCORE_LINE = 2.65
 _TICKS = 8.0  # with the name of a PCA axis
-_COLOR_BAR = 5.5
 _LONE_PANEL = 75.0
+
+_TITLE_SIZE = 1.25  # a title's letters over those of small text
 
 
 @styled
@@ -89,17 +90,20 @@ def draw_grid(
     first_uses = list({id(panel.coloring): panel for panel in reversed(panels)}.values())
     shape = painter.shape(panels)
     for start in range(0, len(panels), columns):
-        top, footer = top + TITLE + _SCORE_LINE * len(painter.headlines), 0.0
-        for column, panel in enumerate(panels[start : start + columns]):
-            layout = painter.record.layouts[panel.layout]
-            inset = _TICKS if is_pca(layout) else 0.0
+        row = panels[start : start + columns]
+        insets = [_TICKS if is_pca(painter.record.layouts[panel.layout]) else 0.0 for panel in row]
+        titles = [
+            wrapped(panel.title, (side - inset) / _TITLE_SIZE)
+            for panel, inset in zip(row, insets, strict=True)
+        ]
+        top += TITLE + _TITLE_SIZE * LINE * max(0, *(len(lines) - 1 for lines in titles))
+        top, footer = top + LINE * len(painter.headlines), 0.0
+        for column, (panel, inset, lines) in enumerate(zip(row, insets, titles, strict=True)):
             axes = sheet.axes(left + column * (side + GAP) + inset, top, side - inset, shape * (side - inset))
-            painter.draw(axes, panel, side - inset, shape)
-            has_axis_name = not inset and (panel.names_axes or (painter.scores and not layout.verified))
-            below = AXIS_NAME if has_axis_name else inset
+            painter.draw(axes, replace(panel, title="\n".join(lines)), side - inset, shape)
+            below = AXIS_NAME if axes.get_xlabel() and not inset else inset
             if not panel.coloring.is_categorical and any(panel is first for first in first_uses):
-                painter.add_color_bar(axes, panel.coloring, below + 1, side - inset, shape)
-                below += _COLOR_BAR
+                below += painter.add_color_bar(axes, panel, below + 1, side - inset, shape)
             footer = max(footer, below - shape * inset)
         top += shape * side + footer + 1
     return top
@@ -146,7 +150,7 @@ def _into_axes(painter: Painter, panels: list[Panel], given: list[Axes]) -> Figu
         painter.draw(axes, panel, side)
         if last_uses[id(panel.coloring)] is panel:
             if not panel.coloring.is_categorical:
-                painter.add_color_bar(axes, panel.coloring, _TICKS if axes.get_xlabel() else 1, side)
+                painter.add_color_bar(axes, panel, _TICKS if axes.get_xlabel() else 1, side)
             top = 1.0
             for key in _keys(painter, [panel]):
                 legend = key.legend(axes, loc="upper left", bbox_to_anchor=(1.02, top))

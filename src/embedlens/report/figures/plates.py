@@ -61,10 +61,10 @@ def overview(
 
     if names := choices.as_list(genes):
         chosen = choices.chosen_colorings(record, names, expression=expression)
-        panels = [Panel(name, each, each.title) for each in chosen]
+        panels = [Panel(name, each, each.title, names_coloring=True) for each in chosen]
         sheet.letter(EDGE, bottom, next(letters))
         left = EDGE + _LETTER - 0.8
-        columns = max(4, even_columns(len(panels), 6))
+        columns = _columns(len(panels), width)
         bottom = draw_grid(sheet, plain, panels, columns, left, bottom, width - left - EDGE)
     return sheet.finish(bottom)
 
@@ -89,6 +89,11 @@ def audit(record: Record, width: float = PAGE_WIDTH) -> Figure:
     return sheet.finish(top - 2)
 
 
+def _columns(n_panels: int, width: float) -> int:
+    """So that panels are 30 to 45 millimetres wide, however few or many they are."""
+    return max(round(width / 45), even_columns(n_panels, max(1, int(width / 32))))
+
+
 def _count(panel: Panel) -> str:
     return "" if panel.subset is None else f"{panel.subset.sum():,} cells"
 
@@ -96,7 +101,7 @@ def _count(panel: Panel) -> str:
 def _audit_layouts(sheet: Sheet, record: Record, left: float, top: float, width: float) -> float:
     panels = choices.panels_of(record, choices.chosen_colorings(record, None), list(record.layouts), None, 0)
     painter = Painter(record, labels=False, evidence=True, scores=False)
-    top = draw_grid(sheet, painter, panels, max(4, even_columns(len(panels), 5)), left, top, width)
+    top = draw_grid(sheet, painter, panels, _columns(len(panels), width), left, top, width)
     has_short_key = (
         not panels[0].coloring.is_categorical or len(panels[0].coloring.categories) <= 2 * _AUDIT_GROUPS
     )
@@ -106,7 +111,7 @@ def _audit_layouts(sheet: Sheet, record: Record, left: float, top: float, width:
 def _audit_scores(sheet: Sheet, record: Record, left: float, top: float, width: float) -> float:
     rows, titles = charts.deciding_rows(record), layout_titles(record)
     names, height = 2 + max(map(text_width, titles.values())), 2.6 * len(titles)
-    columns = max(4, even_columns(len(rows), int(width / 20)))
+    columns = max(round(width / 45), even_columns(len(rows), int(width / 20)))
     step = (width - names) / columns
     for at, row in enumerate(rows):
         line, column = divmod(at, columns)

@@ -7,6 +7,7 @@ from typing import Any
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.font_manager import FontProperties
 from matplotlib.legend import Legend
 from matplotlib.transforms import Affine2D, ScaledTranslation
 
@@ -24,6 +25,7 @@ EDGE = 1.0  # left free around the figure
 _LEGEND_ROW = 1.45 * SMALL * MM_PER_POINT
 _LEGEND_HANDLE = 7.5  # a symbol, and the space on either side of it
 _LINE_SPACING = 1.25
+LINE = _LINE_SPACING * SMALL * MM_PER_POINT  # of small text
 
 
 @dataclass(frozen=True)
@@ -43,9 +45,9 @@ class Key:
 
     def legend(self, parent: Any, **options: Any) -> Legend:
         """Names are set afterwards, as matplotlib drops those that start with an underscore."""
-        spacing = {"handlelength": 1.5, "handletextpad": 0.4, "columnspacing": 1.4}
+        spacing: dict[str, Any] = {"handlelength": 1.5, "handletextpad": 0.4, "columnspacing": 1.4}
         legend = Legend(parent, self.handles, ["-"] * len(self.names), alignment="left", **spacing, **options)
-        legend.set_title(self.title, {"size": SMALL, "weight": "bold"})
+        legend.set_title(self.title, FontProperties(size=SMALL, weight="bold"))
         for text, name in zip(legend.get_texts(), self.names, strict=True):
             text.set_text(name)
         return legend
@@ -70,11 +72,11 @@ class Sheet:
     def __init__(self, width: float) -> None:
         check_number("The width in millimetres", width, 40, 2000)
         self.width = width
-        self.figure = PaperFigure((width / MM_PER_INCH, 1), layout="none")
+        self.figure = PaperFigure((width / MM_PER_INCH, 1))
+        self.figure.set_layout_engine("none")
         inches = Affine2D().scale(1 / MM_PER_INCH, -1 / MM_PER_INCH)
-        self._from_corner = (
-            inches + self.figure.dpi_scale_trans + ScaledTranslation(0, 1, self.figure.transFigure)
-        )
+        corner = ScaledTranslation(0, 1, self.figure.transFigure)  # type: ignore[arg-type]
+        self._from_corner = inches + self.figure.dpi_scale_trans + corner
         self._boxes: dict[Axes, tuple[float, float, float, float]] = {}
 
     def axes(self, left: float, top: float, width: float, height: float) -> Axes:
@@ -92,7 +94,7 @@ class Sheet:
     def paragraph(self, left: float, top: float, width: float, text: str, **style: Any) -> float:
         lines = wrapped(text, width)
         self.text(left, top, "\n".join(lines), size=SMALL, linespacing=_LINE_SPACING, **style)
-        return top + len(lines) * _LINE_SPACING * SMALL * MM_PER_POINT
+        return top + len(lines) * LINE
 
     def key(self, left: float, top: float, width: float, key: Key) -> float:
         """In as many columns as fit."""
