@@ -8,6 +8,7 @@ from typing import Any
 
 from embedlens import datasets
 from embedlens.cli.options import one_or_several
+from embedlens.cli.precompiling import compiling_ahead
 from embedlens.cli.printing import print_comparison
 from embedlens.cli.terminal import busy, duration, say, watch
 from embedlens.comparison import compare
@@ -42,9 +43,9 @@ def run_comparison(
         *options.get("layouts", {}).values(),
     )
     check_destination(out, force=force, figures=figures, inputs=existing_files(*sources))
-    result = run_resumably(
-        partial(compare, one_or_several(data), **options), out, LONG_RUN, quiet, force=force, figures=figures
-    )
+    job = partial(compare, one_or_several(data), **options)
+    with compiling_ahead(options.get("n_jobs")):
+        result = run_resumably(job, out, LONG_RUN, quiet, force=force, figures=figures)
     if not quiet:
         print_comparison(result)
         say(f"\nDone in {duration(time.perf_counter() - began)}. Open {out / REPORT}", "bold")
