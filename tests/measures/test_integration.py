@@ -127,6 +127,13 @@ def test_tiny_and_missing_batches_and_labels_are_left_out():
     assert len(alarms) == 1
 
 
+def test_a_group_that_is_spread_thinly_over_many_batches_is_not_of_one_batch():
+    batch = np.where(np.arange(800) < 40, 0, np.arange(800) // 8)
+    table = audit(CLEAN, before=CLEAN, batch=batch)[0]
+    assert (table.n_batches == 1).all()
+    assert (table.status == "mixed").all()
+
+
 def test_a_sample_gives_the_same_answer_on_any_number_of_threads(monkeypatch):
     monkeypatch.setattr(integration_batches, "_SAMPLED_CELLS", 300)
     monkeypatch.setattr(integration_batches, "_FEWEST_A_BATCH", 100)

@@ -14,7 +14,7 @@ from embedlens.findings import no_findings
 from embedlens.findings.advice import advise, reviewer_paragraph
 from embedlens.findings.standings import standings
 from embedlens.findings.verdicts import verdicts
-from embedlens.findings.words.verdicts import WORDINGS
+from embedlens.findings.words.verdicts import PHRASES
 from embedlens.measures import HeldOut
 from embedlens.numerics.pca import pca
 from embedlens.numerics.space import Space
@@ -38,7 +38,7 @@ def test_each_question_gets_a_sentence_with_its_conditions(scores):
     assert table.question.tolist() == ["local", "local", "global", "geodesic", "labels", "density"]
     assert (table.leader == "sharp").all()
     for verdict in table.itertuples():
-        for part in WORDINGS[verdict.measure].criterion, "against the input", "does not show", "Chance":
+        for part in PHRASES[verdict.measure].criterion, "against the input", "does not show", "Chance":
             assert part in verdict.sentence
     assert "k = 65" in table.sentence[1]
     assert "the data itself scores" in table.sentence[4]

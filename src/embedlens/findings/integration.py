@@ -7,9 +7,9 @@ import pandas as pd
 
 from embedlens.findings.evidence import Evidence
 from embedlens.findings.groups import Groups, thin
-from embedlens.findings.integration_batches import each_batch
+from embedlens.findings.integration_batches import count_batches, each_batch, only_batch
 from embedlens.findings.integration_mergers import merger_claims
-from embedlens.findings.thresholds import FEW_MIXED_CELLS, IN_BATCH, MIN_CELLS, PARTLY_MIXED, WELL_MIXED
+from embedlens.findings.thresholds import FEW_MIXED_CELLS, MIN_CELLS, PARTLY_MIXED, WELL_MIXED
 from embedlens.findings.words import integration as words
 from embedlens.findings.words.naming import Wording
 from embedlens.measures.local import shared_neighbors
@@ -44,14 +44,8 @@ def integration_table(
             is_measured, mixing_by_group(groups.codes, batches.codes, found.indices, rows).value, np.nan
         )
 
-    n_batches = np.array(
-        [
-            np.count_nonzero(np.bincount(batches.codes[members] + 1)[1:] >= IN_BATCH)
-            for members in groups.members
-        ]
-    )
     after = mixing_by_group(groups.codes, batches.codes, evidence.indices[rows], rows)
-    status = _status(groups, n_batches, after)
+    status = _status(evidence, after)
     is_measured = ~np.isin(status, ["one batch", "too few cells"])
     with use_threads():
         merged_with = _merged_with(evidence)
@@ -59,7 +53,7 @@ def integration_table(
             {
                 "group": groups.names,
                 "n_cells": groups.sizes,
-                "n_batches": n_batches,
+                "n_batches": [count_batches(evidence, members) for members in groups.members],
                 "mixing_before": mixing_in(evidence.uncorrected),
                 "mixing_after": np.where(is_measured, after.value, np.nan),
                 "conservation": _conservation(evidence),
@@ -82,14 +76,16 @@ def _measured_cells(groups: Groups) -> np.ndarray:
     return np.sort(np.concatenate([thin(members, quota) for members in groups.members]))
 
 
-def _status(groups: Groups, n_batches: np.ndarray, mixing: Mixing) -> np.ndarray:
+def _status(evidence: Evidence, mixing: Mixing) -> np.ndarray:
+    is_enough = mixing.n_cells >= FEW_MIXED_CELLS
     rules = {
-        "one batch": (n_batches == 1) & (groups.sizes >= MIN_CELLS),
-        "too few cells": (n_batches < 2) | (mixing.n_cells < FEW_MIXED_CELLS),
-        "mixed": mixing.value >= WELL_MIXED,
-        "partly mixed": mixing.value >= PARTLY_MIXED,
+        "too few cells": evidence.groups.sizes < MIN_CELLS,
+        "one batch": np.array([only_batch(evidence, rows) is not None for rows in evidence.groups.members]),
+        "mixed": is_enough & (mixing.value >= WELL_MIXED),
+        "partly mixed": is_enough & (mixing.value >= PARTLY_MIXED),
+        "apart": is_enough,
     }
-    return np.select(list(rules.values()), list(rules), "apart")
+    return np.select(list(rules.values()), list(rules), "too few cells")
 
 
 def _conservation(evidence: Evidence) -> np.ndarray:

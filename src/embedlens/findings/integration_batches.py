@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from embedlens.findings.evidence import Evidence
-from embedlens.findings.groups import Groups, thin
-from embedlens.findings.thresholds import MIN_CELLS, K
+from embedlens.findings.groups import NO_GROUP, Groups, thin
+from embedlens.findings.thresholds import IN_BATCH, MIN_CELLS, ONE_BATCH, K
 from embedlens.neighbors import search
 from embedlens.numerics.space import Space
 from embedlens.numerics.threads import parallel_map
@@ -58,6 +58,23 @@ def each_batch(evidence: Evidence) -> list[BeforeAndAfter]:
         return BeforeAndAfter.of(evidence, rows, max(_FEWEST_A_BATCH, round(share * len(rows))))
 
     return parallel_map(compare, batches)
+
+
+def count_batches(evidence: Evidence, rows: np.ndarray) -> int:
+    """How many batches have more than a stray few of these cells."""
+    assert evidence.batches is not None
+    return int(np.count_nonzero(np.bincount(evidence.batches.codes[rows] + 1)[1:] >= IN_BATCH))
+
+
+def only_batch(evidence: Evidence, rows: np.ndarray) -> str | None:
+    """The name of the batch that has all but a stray few of these cells, if one does."""
+    assert evidence.batches is not None
+    code = evidence.batches.commonest(rows)
+    if code == NO_GROUP or count_batches(evidence, rows) != 1:
+        return None
+    return (
+        evidence.batches.names[code] if np.mean(evidence.batches.codes[rows] == code) >= ONE_BATCH else None
+    )
 
 
 def all_batches(evidence: Evidence) -> BeforeAndAfter:

@@ -14,18 +14,24 @@ from scipy.spatial.distance import cdist
 from embedlens.findings.claims import Claim, Kind, data_check
 from embedlens.findings.evidence import Evidence
 from embedlens.findings.groups import NO_GROUP, Groups
-from embedlens.findings.integration_batches import BeforeAndAfter, Snapshot, all_batches, each_batch
+from embedlens.findings.integration_batches import (
+    BeforeAndAfter,
+    Snapshot,
+    all_batches,
+    each_batch,
+    only_batch,
+)
 from embedlens.findings.leiden import leiden
 from embedlens.findings.relations import relate
 from embedlens.findings.thresholds import (
     BATCH_RESOLUTIONS,
     CLUSTERS_APART,
     CONFUSION_ERRORS,
+    CONFUSION_JUMP,
     CONFUSION_RISE,
     DISTINCT_CONFUSION,
     IN_BATCH,
     MINOR_POPULATION,
-    ONE_BATCH,
 )
 from embedlens.findings.words import integration as words
 
@@ -62,9 +68,9 @@ class Separation:
         """Centres decide, as they see a shift even in many dimensions, where neighbours barely do."""
         before, after = self.confusion
         error = np.sqrt(0.25 * after * (1 - after) / np.maximum(self.weight, 1))
-        centres_met = after - before >= np.maximum(CONFUSION_RISE, CONFUSION_ERRORS * error)
-        neighbors_met = self.mixing[1] > self.mixing[0]  # one may surround the other without touching it
-        return (self.weight >= _LEAST_WEIGHT) & (before <= DISTINCT_CONFUSION) & centres_met & neighbors_met
+        least = np.where(self.mixing[1] > self.mixing[0], CONFUSION_RISE, CONFUSION_JUMP)
+        rose = after - before >= np.maximum(least, CONFUSION_ERRORS * error)
+        return (self.weight >= _LEAST_WEIGHT) & (before <= DISTINCT_CONFUSION) & rose
 
 
 def _confusion(cells: Snapshot, groups: Groups) -> np.ndarray:
@@ -158,14 +164,6 @@ def _merged_clusters(evidence: Evidence) -> Iterator[Merger]:
             for larger, smaller in np.argwhere(np.triu(is_merged, 1)):
                 cells = batch.rows[clusters.members[smaller]], batch.rows[clusters.members[larger]]
                 yield Merger(cells, separation.confusion[:, smaller, larger], "clusters")
-
-
-def only_batch(evidence: Evidence, rows: np.ndarray) -> str | None:
-    """The name of the batch that has nearly all of these cells, if one does."""
-    assert evidence.batches is not None
-    code = evidence.batches.commonest(rows)
-    is_only = code != NO_GROUP and np.mean(evidence.batches.codes[rows] == code) >= ONE_BATCH
-    return evidence.batches.names[code] if is_only else None
 
 
 def _claim(evidence: Evidence, merger: Merger, codes: list[int]) -> Claim | None:

@@ -108,6 +108,7 @@ IN_BATCH = 5  # a batch holds a group from this many cells; fewer may be mislabe
 ONE_BATCH = 0.95  # of a population's cells
 DISTINCT_CONFUSION = 0.15  # naive and memory T cells score 0.07, resting and activated B cells 0.09
 CONFUSION_RISE = 0.12  # Harmony raises it by up to 0.07 where it merges nothing
+CONFUSION_JUMP = 0.18  # this needs no mixing of neighbours: a group can land between another's subtypes
 CONFUSION_ERRORS = 3  # standard errors of that rise, which bind for populations under 50 cells
 CLUSTERS_APART = 0.2  # Leiden also cuts through gradients, and the sides of such a cut mix more than this
 BATCH_RESOLUTIONS = (0.1, 1.0)  # whole lineages, and their subtypes

@@ -27,7 +27,7 @@ _MARK = np.uint32(1 << 31)  # on the count of a bin that holds a target
 _ONE, _WIDTH = np.uint64(1), np.uint64(WIDTH)  # unsigned indices need no test for wrapping
 
 
-class Targets(NamedTuple):
+class RankTargets(NamedTuple):
     """Each query's distinct targets: a line a query."""
 
     sizes: np.ndarray
@@ -35,7 +35,7 @@ class Targets(NamedTuple):
     squared: np.ndarray  # float64
     low: np.ndarray  # a row whose float32 squared distance is at most this is certainly nearer
     high: np.ndarray  # and above this, certainly farther
-    reach: np.ndarray  # the greatest `high` of each query
+    limit: np.ndarray  # the greatest `high` of each query
     ranks: np.ndarray
 
 
@@ -47,7 +47,7 @@ class Collected(NamedTuple):
     keys: np.ndarray
 
 
-class Scratch(NamedTuple):
+class BinBuffers(NamedTuple):
     """For one query at a time. The doubtful rows are those in a target's bin."""
 
     counts: np.ndarray
@@ -63,20 +63,20 @@ class Scratch(NamedTuple):
 
 
 @kernel
-def aim(
+def set_targets(
     exact: np.ndarray,
     scale: float,
     queries: np.ndarray,
     noise: np.ndarray,
     wanted: np.ndarray,
     slot_of: np.ndarray,
-    targets: Targets,
+    targets: RankTargets,
 ) -> None:
     """Fill in `targets` from the rows `wanted`, and replace each of those by its position among them all.
 
     `noise` bounds what rounding the coordinates to float32 did to a query's distances.
     """
-    sizes, rows, squared, low, high, reach, ranks = targets
+    sizes, rows, squared, low, high, limit, ranks = targets
     error = (exact.shape[1] + 16) * 2.0**-25
     for line in range(len(queries)):
         query, size = queries[line], 0
@@ -101,7 +101,7 @@ def aim(
             ranks[line, slot] = (radius == 0) & (rows[line, slot] < query)
         for slot in range(size):
             farthest = high[line, slot] if high[line, slot] > farthest else farthest
-        sizes[line], reach[line] = size, farthest
+        sizes[line], limit[line] = size, farthest
 
 
 @kernel
@@ -111,44 +111,47 @@ def collect(
     first_panel: np.ndarray,
     boxes: np.ndarray,
     points: np.ndarray,
-    reach: np.ndarray,
+    limit: np.ndarray,
     masks: np.ndarray,
     visitors: np.ndarray,
     collected: Collected,
     room: int,
 ) -> int:
-    """Measure the points against regions in reach until one has `room` panels. Returns the next group."""
+    """Measure the points against the inverted lists within their limits, WIDTH lists (a group) at a time.
+
+    It stops when a point has `room` panels, and returns the next group.
+    """
     sizes, kept_panels, keys = collected
     for group in range(first_group, len(boxes)):
-        regions = 0
+        lists = 0
         for line in range(len(points)):
-            masks[line] = _boxes_within(boxes, group, points, line, reach[line])
-            regions |= masks[line]
+            masks[line] = _boxes_within(boxes, group, points, line, limit[line])
+            lists |= masks[line]
         is_full = False
-        while regions:
-            lane = lowest_bit(regions)
-            regions &= regions - 1
-            count, region = 0, group * WIDTH + lane
+        while lists:
+            lane = lowest_bit(lists)
+            lists &= lists - 1
+            count, visited = 0, group * WIDTH + lane
             for line in range(len(points)):
                 visitors[np.uint64(count)] = line
                 count += (masks[line] >> lane) & 1
             for spare in range(QUAD):
                 visitors[count + spare] = visitors[count - 1]
-            # The next region comes from memory while this one is measured.
-            ahead = first_panel[region + 1] * points.shape[1] * WIDTH
+            # The next list comes from memory while this one is measured.
+            ahead = first_panel[visited + 1] * points.shape[1] * WIDTH
             fetches = points.shape[1] * QUAD // (count + QUAD)
             for at in range(0, count, QUAD):
                 a, b, c, d = visitors[at], visitors[at + 1], visitors[at + 2], visitors[at + 3]
                 size_a, size_b, size_c, size_d = sizes[a], sizes[b], sizes[c], sizes[d]
-                for panel in range(first_panel[region], first_panel[region + 1]):
+                for panel in range(first_panel[visited], first_panel[visited + 1]):
                     for _ in range(fetches):
                         prefetch(panels, ahead)
                         ahead += WIDTH
                     to_a, to_b, to_c, to_d = quad_distances(points, a, b, c, d, panels, panel)
-                    size_a += _keep(keys, kept_panels, a, size_a, panel, to_a, reach[a])
-                    size_b += _keep(keys, kept_panels, b, size_b, panel, to_b, reach[b])
-                    size_c += _keep(keys, kept_panels, c, size_c, panel, to_c, reach[c])
-                    size_d += _keep(keys, kept_panels, d, size_d, panel, to_d, reach[d])
+                    size_a += _keep(keys, kept_panels, a, size_a, panel, to_a, limit[a])
+                    size_b += _keep(keys, kept_panels, b, size_b, panel, to_b, limit[b])
+                    size_c += _keep(keys, kept_panels, c, size_c, panel, to_c, limit[c])
+                    size_d += _keep(keys, kept_panels, d, size_d, panel, to_d, limit[d])
                 sizes[a], sizes[b], sizes[c], sizes[d] = size_a, size_b, size_c, size_d
                 is_full |= (size_a > room) | (size_b > room) | (size_c > room) | (size_d > room)
         if is_full:
@@ -157,45 +160,45 @@ def collect(
 
 
 @inline
-def _boxes_within(boxes: np.ndarray, group: int, points: np.ndarray, line: int, reach: float) -> int:
+def _boxes_within(boxes: np.ndarray, group: int, points: np.ndarray, line: int, limit: float) -> int:
     total = splat(0.0)
     for column in range(points.shape[1]):
         at, value = (group * points.shape[1] + column) * 2 * WIDTH, points[line, column]
         gap = maximum(0.0, maximum(load(boxes, at) - value, value - load(boxes, at + WIDTH)))
         total += gap * gap
-    return at_most(total, reach)
+    return at_most(total, limit)
 
 
 @inline
 def _keep(
-    keys: np.ndarray, panels: np.ndarray, line: int, size: int, panel: int, found: float, reach: float
+    keys: np.ndarray, panels: np.ndarray, line: int, size: int, panel: int, found: float, limit: float
 ) -> bool:
     """Write the panel in any case, and count it only if it matters: no branch to mispredict."""
     store(keys, (np.int64(line) * panels.shape[1] + size) * WIDTH, found)
     prefetch(keys, (np.int64(line) * panels.shape[1] + size + 2) * WIDTH)
     panels[line, np.uint64(size)] = panel
-    return at_most(found, reach) != 0
+    return at_most(found, limit) != 0
 
 
 @kernel
 def count_nearer(
     exact: np.ndarray,
     row_in_slot: np.ndarray,
-    grain: float,
+    resolution: float,
     queries: np.ndarray,
-    targets: Targets,
+    targets: RankTargets,
     collected: Collected,
-    scratch: Scratch,
+    scratch: BinBuffers,
 ) -> None:
     """Add the collected rows that come before each target to its rank.
 
-    Squared distances that differ at all differ by more than `grain`, which is 0 where that is not known.
+    Squared distances that differ at all differ by more than `resolution`, which is 0 where that is not known.
     """
     counts, below, cursor, first_bin, last_bin, bins, doubtful, keys, rows, squared = scratch
     for line in range(len(queries)):
         size, found = targets.sizes[line], collected.keys[line]
         low, high, target_rows = targets.low[line], targets.high[line], targets.rows[line]
-        per_radius = np.float32((len(counts) - WIDTH - 1) / np.sqrt(targets.reach[line]))
+        per_radius = np.float32((len(counts) - WIDTH - 1) / np.sqrt(targets.limit[line]))
         _mark_bins(low, high, size, per_radius, first_bin, last_bin, counts)
         n_doubtful = _fill_bins(found, collected.sizes[line] * WIDTH, per_radius, bins, counts, doubtful)
         _accumulate(counts, below, cursor)
@@ -211,7 +214,7 @@ def count_nearer(
             start, stop = np.int64(cursor[first_bin[slot]]), np.int64(cursor[last_bin[slot] + _ONE])
             row, inner, outer = target_rows[slot], low[slot], high[slot]
             nearer = np.int64(below[first_bin[slot]])
-            if outer - inner < grain:  # every near-tie is a tie
+            if outer - inner < resolution:  # every near-tie is a tie
                 for at in range(np.uint64(start), np.uint64(stop)):
                     nearer += (keys[at] <= inner) | ((keys[at] <= outer) & (rows[at] < row))
                 start = stop
@@ -270,7 +273,7 @@ def _fill_bins(
     n_bins = len(counts) - WIDTH
     for entry in range(size):
         place = np.sqrt(found[entry]) * per_radius
-        # Rows out of reach spread over several bins, so that no count waits for the one before.
+        # Rows beyond the limit spread over several bins, so that no count waits for the one before.
         beyond = np.float32(np.int32(n_bins + (entry & (WIDTH - 1))))
         bins[entry] = np.int32(place if place < beyond else beyond)
     n_doubtful = np.uint64(0)
@@ -293,12 +296,12 @@ def _accumulate(counts: np.ndarray, below: np.ndarray, cursor: np.ndarray) -> No
 
 
 @kernel
-def count_crowd(exact: np.ndarray, queries: np.ndarray, targets: Targets, crowd: np.ndarray) -> None:
-    """Add the equal rows in `crowd` (ascending) that come before each target to its rank."""
+def count_copies(exact: np.ndarray, queries: np.ndarray, targets: RankTargets, copies: np.ndarray) -> None:
+    """Add the rows in `copies` (equal, ascending) that come before each target to its rank."""
     for line in range(len(queries)):
-        squared = squared_distance(exact, queries[line], exact, crowd[0])
+        squared = squared_distance(exact, queries[line], exact, copies[0])
         for slot in range(targets.sizes[line]):
             if squared < targets.squared[line, slot]:
-                targets.ranks[line, slot] += len(crowd)
+                targets.ranks[line, slot] += len(copies)
             elif squared == targets.squared[line, slot]:
-                targets.ranks[line, slot] += np.searchsorted(crowd, targets.rows[line, slot])
+                targets.ranks[line, slot] += np.searchsorted(copies, targets.rows[line, slot])

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from embedlens.measures.rank_kernels import (
+    BinBuffers,
     Collected,
-    Scratch,
-    Targets,
-    aim,
+    RankTargets,
     collect,
-    count_crowd,
+    count_copies,
     count_nearer,
+    set_targets,
 )
 from embedlens.neighbors.ivf import inverted_lists, list_count
 from embedlens.neighbors.panels import QUAD, pack
@@ -23,7 +23,7 @@ from embedlens.numerics.threads import map_tiles, tiles
 
 _BATCH = 64  # queries that share one reading of the data
 _ROOM = 4096  # panels that a query collects before they are counted
-_CROWD = 128  # this many copies of a row are counted at one stroke
+_MANY_COPIES = 128  # this many copies of a row are counted at one stroke
 _PRODUCTS_A_TILE = 2**31  # about 0.1 s, which keeps Ctrl-C prompt
 
 
@@ -32,25 +32,25 @@ class Ranker:
 
     def __init__(self, space: Space, n_queries: int) -> None:
         self._space = space
-        self._crowds = _crowds(space.exact)
+        self._copy_sets = _copy_sets(space.exact)
         is_listed = np.ones(len(space), bool)
-        for crowd in self._crowds:
-            is_listed[crowd] = False
+        for copies in self._copy_sets:
+            is_listed[copies] = False
         listed = np.flatnonzero(is_listed).astype(np.int32)
-        # Cutting the data finer pays only while the queries outnumber the regions by far.
-        n_regions = min(list_count(len(listed)), n_queries // 8 + 1)
-        regions = inverted_lists(space.fast[listed] if self._crowds else space.fast, n_regions)
-        self._region_of = regions.list_of[np.cumsum(is_listed) - 1]
-        self._panels, self._row_in_slot = regions.panels, listed[regions.row_in_slot]
-        self._first_panel = np.unique(regions.first_panel).astype(np.int64)
-        self._boxes = _boxes(regions.panels, self._first_panel)
-        self._grain = space.scale**2 / 4 if _is_whole(space.exact) else 0.0
+        # Cutting the data finer pays only while the queries outnumber the lists by far.
+        n_lists = min(list_count(len(listed)), n_queries // 8 + 1)
+        lists = inverted_lists(space.fast[listed] if self._copy_sets else space.fast, n_lists)
+        self._list_of = lists.list_of[np.cumsum(is_listed) - 1]
+        self._panels, self._row_in_slot = lists.panels, listed[lists.row_in_slot]
+        self._first_panel = np.unique(lists.first_panel).astype(np.int64)
+        self._boxes = _boxes(lists.panels, self._first_panel)
+        self._resolution = space.scale**2 / 4 if _is_whole(space.exact) else 0.0
 
     def ranks(
         self, rows: np.ndarray, tables: Sequence[np.ndarray], progress: Progress = silent
     ) -> list[np.ndarray]:
         """For each table, the rank of table[i, j] as seen from rows[i]. One pass serves all the tables."""
-        order = np.argsort(self._region_of[rows], kind="stable")
+        order = np.argsort(self._list_of[rows], kind="stable")
         results = [np.empty(table.shape, np.int32) for table in tables]
         edges = np.cumsum([0, *(table.shape[1] for table in tables)])
 
@@ -75,29 +75,31 @@ class Ranker:
         masks, visitors = np.empty(_BATCH, np.int64), np.empty(_BATCH + QUAD, np.uint32)
         points = space.fast[queries]
         noise = np.linalg.norm(points.astype(np.float64), axis=1) * 2.0**-22 + 1e-17
-        regions = self._panels, self._first_panel, self._boxes
+        lists = self._panels, self._first_panel, self._boxes
         for start, stop in tiles(len(queries), _BATCH):
             batch, slots = queries[start:stop], wanted[start:stop]
-            aim(space.exact, space.scale, batch, noise[start:stop], slots, slot_of, targets)
+            set_targets(space.exact, space.scale, batch, noise[start:stop], slots, slot_of, targets)
             group = 0
             while group < len(self._boxes):
                 group = collect(
-                    group, *regions, points[start:stop], targets.reach, masks, visitors, collected, _ROOM
+                    group, *lists, points[start:stop], targets.limit, masks, visitors, collected, _ROOM
                 )
-                count_nearer(space.exact, self._row_in_slot, self._grain, batch, targets, collected, scratch)
-            for crowd in self._crowds:
-                count_crowd(space.exact, batch, targets, crowd)
+                count_nearer(
+                    space.exact, self._row_in_slot, self._resolution, batch, targets, collected, scratch
+                )
+            for copies in self._copy_sets:
+                count_copies(space.exact, batch, targets, copies)
             slots[:] = targets.ranks.take(slots)
         return wanted
 
-    def _buffers(self, width: int) -> tuple[Targets, Collected, Scratch]:
-        targets = Targets(
+    def _buffers(self, width: int) -> tuple[RankTargets, Collected, BinBuffers]:
+        targets = RankTargets(
             sizes=np.empty(_BATCH, np.int64),
             rows=np.empty((_BATCH, width), np.int32),
             squared=np.empty((_BATCH, width)),
             low=np.empty((_BATCH, width), np.float32),
             high=np.empty((_BATCH, width), np.float32),
-            reach=np.empty(_BATCH, np.float32),
+            limit=np.empty(_BATCH, np.float32),
             ranks=np.empty((_BATCH, width), np.int32),
         )
         largest_group = np.diff(self._first_panel[::WIDTH], append=self._first_panel[-1]).max()
@@ -108,7 +110,7 @@ class Ranker:
             keys=np.empty((_BATCH, panels * WIDTH), np.float32),
         )
         bins, entries = min(4096, 256 + 8 * width, len(self._space)) + WIDTH, (panels + 1) * WIDTH
-        scratch = Scratch(
+        scratch = BinBuffers(
             counts=np.empty(bins, np.uint32),
             below=np.empty(bins, np.uint32),
             cursor=np.zeros(bins, np.uint32),
@@ -123,17 +125,17 @@ class Ranker:
         return targets, collected, scratch
 
 
-def _crowds(exact: np.ndarray) -> list[np.ndarray]:
+def _copy_sets(exact: np.ndarray) -> list[np.ndarray]:
     """The later copies of each row that has many."""
     value_of = distinct_rows(exact).inverse
-    crowded = np.flatnonzero(np.bincount(value_of)[value_of] > _CROWD).astype(np.int32)
-    crowded = crowded[np.argsort(value_of[crowded], kind="stable")]
-    starts = np.flatnonzero(np.diff(value_of[crowded], prepend=-1))
-    return [crowd[1:] for crowd in np.split(crowded, starts)[1:]]
+    repeated = np.flatnonzero(np.bincount(value_of)[value_of] > _MANY_COPIES).astype(np.int32)
+    repeated = repeated[np.argsort(value_of[repeated], kind="stable")]
+    starts = np.flatnonzero(np.diff(value_of[repeated], prepend=-1))
+    return [copies[1:] for copies in np.split(repeated, starts)[1:]]
 
 
 def _boxes(panels: np.ndarray, first_panel: np.ndarray) -> np.ndarray:
-    """Each region's least and greatest values, as groups × columns × 2 × WIDTH. Padding is NaN."""
+    """Each list's least and greatest values, as groups × columns × 2 × WIDTH. Padding is NaN."""
     corners = [
         pack(extreme.reduce(extreme.reduceat(panels, first_panel[:-1]), 2), np.arange(len(first_panel) - 1))
         for extreme in (np.fmin, np.fmax)

@@ -14,6 +14,7 @@ from embedlens.findings.words.phrases import listed, percent, plural, quoted
 NO_BATCH = "The integration was not audited: name the annotation that it corrected for with --batch."
 
 _CONDITION = re.compile("condition|treat|stim|disease|diagnos|genotype|perturb|time", re.IGNORECASE)
+_LOST = "The corrected data has lost much of that difference."
 _MIXING = {"mixed": "mix well", "partly mixed": "mix in part", "apart": "lie apart"}
 
 
@@ -25,8 +26,7 @@ def overcorrection(claim: Claim, wording: Wording) -> str:
         where = f" in {wording.groups(claim.groups)}" if claim.groups else ""
         return (
             f"Integration merged two populations{where}. Within batch {quoted(batch)}, "
-            f"{plural(n_first, 'cell')} were distinct from {n_second:,} others{differences}; now they "
-            "overlap in the corrected data."
+            f"{plural(n_first, 'cell')} were distinct from {n_second:,} others{differences}. {_LOST}"
         )
     first, second = map(wording.group, claim.groups)
     if facts["source"] == "labels apart":
@@ -40,8 +40,7 @@ def overcorrection(claim: Claim, wording: Wording) -> str:
             f"batch it was distinct{differences}."
         )
     return (
-        f"Integration merged {first} into {second}. Within each batch it was distinct{differences}; now the "
-        "two overlap in the corrected data."
+        f"Integration merged {first} into {second}. Within each batch it was distinct{differences}. {_LOST}"
     )
 
 

@@ -14,7 +14,7 @@ from embedlens.measures import Scores
 
 
 @dataclass(frozen=True)
-class Wording:
+class VerdictPhrases:
     topic: str
     criterion: str
     one_wins: str  # "UMAP ..."
@@ -27,8 +27,8 @@ _ARRANGEMENT = "Overall arrangement"
 _ARRANGEMENT_WINS = "keeps near and far in the best order", "keep near and far in the best order"
 _ARRANGEMENT_CAVEAT = "This does not show that neighbours are kept, and it rewards staying close to PCA."
 
-WORDINGS = {
-    "overlap": Wording(
+PHRASES = {
+    "overlap": VerdictPhrases(
         "Neighbourhoods",
         "neighbour overlap",
         "keeps the most neighbours",
@@ -36,21 +36,21 @@ WORDINGS = {
         "keeps {} of the true neighbours",
         "This does not show how groups are arranged.",
     ),
-    "triplet_accuracy": Wording(
+    "triplet_accuracy": VerdictPhrases(
         _ARRANGEMENT,
         "triplet accuracy",
         *_ARRANGEMENT_WINS,
         "keeps near and far in order {} of the time",
         _ARRANGEMENT_CAVEAT,
     ),
-    "spearman": Wording(
+    "spearman": VerdictPhrases(
         _ARRANGEMENT,
         "distance rank correlation",
         *_ARRANGEMENT_WINS,
         "follows the true distances with a correlation of {}",
         _ARRANGEMENT_CAVEAT,
     ),
-    "geodesic_correlation": Wording(
+    "geodesic_correlation": VerdictPhrases(
         "Paths",
         "geodesic correlation",
         "follows paths through the data best",
@@ -58,7 +58,7 @@ WORDINGS = {
         "follows paths through the data with a correlation of {}",
         "This does not show that a path is a real trajectory.",
     ),
-    "group_purity": Wording(
+    "group_purity": VerdictPhrases(
         "Groups",
         "group purity",
         "draws the cleanest groups",
@@ -66,7 +66,7 @@ WORDINGS = {
         "draws groups that are {} pure",
         "This does not show that a group is in one piece, or that a gap is real.",
     ),
-    "knn_accuracy": Wording(
+    "knn_accuracy": VerdictPhrases(
         "Labels",
         "label accuracy",
         "keeps the labels apart best",
@@ -74,7 +74,7 @@ WORDINGS = {
         "puts {} of the cells among their own label",
         "This does not show that rare labels are kept, or gaps real.",
     ),
-    "density_correlation": Wording(
+    "density_correlation": VerdictPhrases(
         "Density",
         "density correlation",
         "shows tight and loose regions best",
@@ -98,18 +98,18 @@ class VerdictWords:
 
     def of(self, verdict: Verdict) -> dict[str, str]:
         """The text columns of a verdict's row."""
-        table, wording = verdict.deciding, WORDINGS[verdict.deciding.measure]
-        topic = f"{wording.topic} at k = {table.k}" if verdict.question == "local" else wording.topic
+        table, phrases = verdict.deciding, PHRASES[verdict.deciding.measure]
+        topic = f"{phrases.topic} at k = {table.k}" if verdict.question == "local" else phrases.topic
         answer = joined(
-            self._ranking(verdict, wording),
+            self._ranking(verdict, phrases),
             self._held_out(verdict) if verdict.question == "local" else "",
             self._depth(verdict) if verdict.question == "density" else "",
             yardstick_sentence(self._yardstick, table),
         )
         caveat = joined(
-            wording.caveat, self._untested(verdict), self._circularity(table), self._attribution(table)
+            phrases.caveat, self._untested(verdict), self._circularity(table), self._attribution(table)
         )
-        basis = f"By {wording.criterion} {_scale(table)}, against {table.conditions['reference']}"
+        basis = f"By {phrases.criterion} {_scale(table)}, against {table.conditions['reference']}"
         sentence = joined(answer, f"{basis}, {self._evidence(table)}.", _controls(table), caveat)
         return {
             "topic": topic,
@@ -119,16 +119,16 @@ class VerdictWords:
             "sentence": sentence,
         }
 
-    def _ranking(self, verdict: Verdict, wording: Wording) -> str:
+    def _ranking(self, verdict: Verdict, phrases: VerdictPhrases) -> str:
         table, titles = verdict.deciding, self._titles
         if verdict.outcome == "alone":
-            return f"{titles(table.best)} {wording.alone.format(span(table, table.tied))}."
+            return f"{titles(table.best)} {phrases.alone.format(span(table, table.tied))}."
         if verdict.outcome == "chance":
             return f"No layout does better than chance ({span(table, table.values)})."
         if not table.behind:
             subject = titles(*table.tied) if len(table.tied) <= 3 else f"All {len(table.tied)} layouts"
             return f"{subject} are alike ({span(table, table.tied)})."
-        wins = wording.one_wins if len(table.tied) == 1 else wording.several_win
+        wins = phrases.one_wins if len(table.tied) == 1 else phrases.several_win
         behind = titles.with_values(table, table.behind)
         return f"{titles(*table.tied)} {wins} ({span(table, table.tied)}), ahead of {behind}."
 
