@@ -13,8 +13,9 @@ from embedlens.reference import Expression
 
 SET_SAMPLE = 200  # cells that stand for a set; a correlation is then good to about 0.05
 
-_HELD_CELLS = 20_000
-_KEPT_PROFILES = 256
+_HELD_CELLS = 15_000
+_ENOUGH_HELD = 60  # of a set's cells, to spare reading more from a large file
+_KEPT_VALUES = 2**24  # in the profiles that are kept for another test
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Profile:
 
 @dataclass(frozen=True)
 class GeneSample:
-    """Holds the genes of up to 20,000 cells. Those of a rarer set's other cells are read when asked for."""
+    """Holds the genes of up to 15,000 cells. Those of a rarer set's other cells are read when asked for."""
 
     expression: Expression
     n_cells: int
@@ -60,19 +61,22 @@ class GeneSample:
 
     def profile(self, rows: np.ndarray) -> Profile:
         rows = np.sort(thin(rows, SET_SAMPLE)).astype(np.int64)
-        key = rows.tobytes()
-        profile = self._profiles.get(key)
+        profile = self._profiles.get(key := rows.tobytes())
         if profile is None:
-            if len(self._profiles) > _KEPT_PROFILES:
+            profile = self._summed(*self._read(rows))
+            if len(self._profiles) * profile.shares.nnz > _KEPT_VALUES:
                 self._profiles.clear()
-            profile = self._profiles[key] = self._summed(self._logs(rows), self.expression.depth[rows])
+            self._profiles[key] = profile
         return profile
 
-    def _logs(self, rows: np.ndarray) -> scipy.sparse.csr_array:
+    def _read(self, rows: np.ndarray) -> tuple[scipy.sparse.csr_array, np.ndarray]:
+        """The log-normalised values and the depths of these cells, or of enough of them."""
         held_rows, held = self._held
         places = np.minimum(np.searchsorted(held_rows, rows), len(held_rows) - 1)
-        is_held = np.array_equal(held_rows[places], rows)
-        return held[places] if is_held else self.expression.all_rows(rows)
+        is_held = held_rows[places] == rows
+        if is_held.sum() >= min(len(rows), _ENOUGH_HELD):
+            return held[places[is_held]], self.expression.depth[rows[is_held]]
+        return self.expression.all_rows(rows), self.expression.depth[rows]
 
     def _summed(self, logs: scipy.sparse.csr_array, depth: np.ndarray) -> Profile:
         columns = self._places.take(logs.indices)

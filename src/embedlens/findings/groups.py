@@ -138,4 +138,5 @@ def components(indices: np.ndarray, kept: np.ndarray | bool = True) -> np.ndarra
 
 
 def distance_from_middle(points: np.ndarray) -> np.ndarray:
-    return np.linalg.norm(points - np.median(points, axis=0), axis=1)
+    """From the median of a few of the points, which no outlier can drag away."""
+    return np.linalg.norm(points - np.median(points[:: len(points) // 200 + 1], axis=0), axis=1)

@@ -50,13 +50,14 @@ def shared_neighbor_graph(indices: np.ndarray) -> scipy.sparse.csr_array:
 
 @kernel
 def _count_shared(start: int, stop: int, indices: np.ndarray, weights: np.ndarray) -> None:
-    k = indices.shape[1]
-    for row in range(start, stop):
+    k = np.uint64(indices.shape[1])  # unsigned indices let the innermost loop vectorise
+    for row in range(np.uint64(start), np.uint64(stop)):
         for column in range(k):
-            other, shared = indices[row, column], 1
+            other, shared = np.uint64(indices[row, column]), np.int32(1)
             for mine in range(k):
+                neighbor = indices[row, mine]
                 for theirs in range(k):
-                    shared += indices[row, mine] == indices[other, theirs]
+                    shared += np.int32(indices[other, theirs] == neighbor)
             weights[row, column] = shared
 
 

@@ -40,7 +40,7 @@ def mixing_errors(evidence: Evidence, picture: Picture) -> Iterator[Claim]:
 
 
 def _still_differs(evidence: Evidence, code: int, drawn: float, direction: int, view: ReferenceView) -> bool:
-    true = evidence.once(_other_mixings)[id(view)].value
+    true = next(mixing.value for other, mixing in evidence.once(_other_mixings) if other is view)
     return code < len(true) and direction * (drawn - true[code]) > MIXING_CHANGE
 
 
@@ -53,7 +53,7 @@ def _true_mixing(evidence: Evidence) -> Mixing:
     return _mixing(evidence.reference.neighborhoods, evidence.batches.codes)
 
 
-def _other_mixings(evidence: Evidence) -> dict[int, Mixing]:
+def _other_mixings(evidence: Evidence) -> list[tuple[ReferenceView, Mixing]]:
     assert evidence.batches is not None
     batches = evidence.batches.codes
-    return {id(view): _mixing(view.neighborhoods, batches[view.rows]) for view in evidence.other_references}
+    return [(view, _mixing(view.neighborhoods, batches[view.rows])) for view in evidence.other_references]

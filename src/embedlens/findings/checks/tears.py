@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from embedlens.findings.checks.splits import group_splits, whole_split
 from embedlens.findings.claims import Claim, Kind, claim_check
@@ -117,10 +118,12 @@ def _seams(
 
 def _is_open(indices: np.ndarray, short: np.ndarray, a: np.ndarray, b: np.ndarray) -> bool:
     """Whether the picture offers no short way from lip to lip, as it does between two sides of one cloud."""
-    reached = thin(a, 500)
+    is_reached, wave = np.zeros(len(indices), bool), thin(a, 500)
     for _ in range(4):
-        reached = np.union1d(reached, indices[reached][short[reached]])
-    return bool(np.isin(b, reached).mean() < 0.5)
+        ahead = indices[wave][short[wave]]
+        wave = pd.unique(ahead[~is_reached[ahead]])
+        is_reached[wave] = True
+    return bool(is_reached[b].mean() < 0.5)
 
 
 def _runs_on(evidence: Evidence, a: np.ndarray, b: np.ndarray) -> bool:
