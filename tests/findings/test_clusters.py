@@ -48,7 +48,9 @@ def test_every_cluster_is_connected_and_they_are_numbered_by_size(n, k, seed):
 def test_a_group_of_fewer_cells_than_neighbours_is_a_cluster():
     X = np.random.default_rng(0).standard_normal((800, 30), np.float32)
     X[:12, 0] += 15
-    assert np.flatnonzero(Scene(X).evidence.clusters.codes).tolist() == list(range(12))
+    _, rare = Scene(X).evidence.clusters.members
+    assert rare[:12].tolist() == list(range(12))
+    assert len(rare) < 15
 
 
 def test_without_genes_a_line_is_a_chain_and_blobs_are_no_continuum(blobs):

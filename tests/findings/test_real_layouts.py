@@ -29,7 +29,9 @@ def test_a_gaussian_with_random_labels_raises_nothing(method, columns, n_labels)
 
 
 def test_stimulation_splits_kangs_monocytes(shared):
-    result = el.compare(shared / "data" / "kang_ifnb.h5ad", methods=["umap"], labels="cell_type", seeds=1)
+    result = el.compare(
+        shared / "data" / "kang_ifnb.h5ad", methods=["umap"], labels="cell_type", seeds=1, measures="overlap"
+    )
     monocytes = result.findings.query("groups == 'CD14 Mono'")
     assert set(monocytes["kind"]) <= {"real_split", "unclear_split"}
     sentence = monocytes.query("kind == 'real_split'")["sentence"].iloc[0]

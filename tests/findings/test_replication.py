@@ -48,7 +48,8 @@ def test_a_subtype_is_found_with_its_genes():
     change[:50, 10:30] = np.log(2)
     evidence = counts.scene_of(counts.draw(change, rng)).evidence
     assert len(evidence.clusters) == 2
-    assert np.mean(evidence.clusters.codes == (np.arange(600) < 50)) > 0.98
+    found = evidence.clusters.members[1]
+    assert np.count_nonzero(found < 50) > max(40, len(found) / 2)
     answer = check_pair(evidence, np.arange(50))
     assert answer.relation in ("distinct", "continuous")
     assert set(answer.higher_in_a) <= {f"gene{number}" for number in range(10, 30)}

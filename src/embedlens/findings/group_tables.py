@@ -70,18 +70,21 @@ def _populations_of_each(evidence: Evidence) -> dict[str, list[Relation]]:
 
 
 def _further_populations(evidence: Evidence, rows: np.ndarray) -> Iterator[Relation]:
-    """How each part of a label that a gap sets apart differs from its largest part."""
+    """How each part of a label that a gap sets apart, or that is doublets, differs from its largest part."""
     cluster = evidence.clusters.codes[rows]
     large = np.flatnonzero(np.bincount(cluster) >= max(MIN_CELLS, GROUP_ISLAND * len(rows)))
     if len(large) < 2:
         return
     parts = Groups.from_members([rows[cluster == code] for code in large], len(evidence.space))
+    is_single = [as_doublets(evidence, cells) is None for cells in parts.members]
     joined = Gaps.between(parts, evidence.space, evidence.indices).verdict != "separate"
+    joined &= np.equal.outer(is_single, is_single)
     n_bodies, body_of = connected_components(joined, directed=False)
     bodies = [parts.rows[body_of[parts.codes[parts.rows]] == body] for body in range(n_bodies)]
     main, *others = sorted(bodies, key=len, reverse=True)
     for cells in others:
-        if (relation := relate(evidence, cells, main)).relation == "distinct":
+        relation = relate(evidence, cells, main)
+        if relation.relation == "distinct" or (relation.cause and relation.cause.name == "doublets"):
             yield relation
 
 

@@ -14,7 +14,7 @@ from embedlens.findings.groups import NO_GROUP, Groups, thin
 from embedlens.findings.islands import Islands
 from embedlens.findings.pictures import Picture
 from embedlens.findings.relations import Relation, relate
-from embedlens.findings.thresholds import GROUP_ISLAND, LAYOUT_ISLAND, MIN_LINKS, VISIBLE
+from embedlens.findings.thresholds import GROUP_ISLAND, LAYOUT_ISLAND, MIN_LINKS, PURE, VISIBLE
 from embedlens.findings.words import splits as words
 from embedlens.numerics.threads import parallel_map
 
@@ -37,13 +37,14 @@ class Split:
     gaps: Gaps
     drawn_valley: np.ndarray
     body_of: np.ndarray
+    is_pure: bool  # if not, the links between its islands run through other cells, and a gap shows nothing
 
     @classmethod
-    def of(cls, evidence: Evidence, drawn: Islands) -> "Split":
+    def of(cls, evidence: Evidence, drawn: Islands, is_pure: bool = True) -> "Split":
         islands = Groups.from_members(drawn.members(), len(evidence.space))
         gaps = Gaps.between(islands, evidence.space, evidence.indices)
         body_of = connected_components(gaps.verdict == "continuous", directed=False)[1]
-        return cls(drawn, islands, gaps, valleys(islands, drawn.points), body_of)
+        return cls(drawn, islands, gaps, valleys(islands, drawn.points), body_of, is_pure)
 
     def cuts_within_bodies(self, groups: tuple[str, ...]) -> Iterator[Claim]:
         """The strongest joins that hold each body together."""
@@ -73,12 +74,23 @@ class Split:
         pair = frozenset(self.islands.commonest(side) for side in (a, b))
         return pair if len(pair) == 2 and NO_GROUP not in pair else None
 
+    def joins(self, a: np.ndarray, b: np.ndarray) -> bool:
+        """Whether two sets lie mostly on two islands of one body."""
+        pair = self.islands_of(a, b)
+        return pair is not None and len({self.body_of[island] for island in pair}) == 1
+
+    def parts(self, a: np.ndarray, b: np.ndarray) -> bool:
+        """Whether they lie mostly on two islands that the reference separates."""
+        pair = self.islands_of(a, b)
+        return (
+            pair is not None
+            and self.is_pure
+            and not self.joins(a, b)
+            and self.gaps.verdict[tuple(pair)] == "separate"
+        )
+
     def has_judged(self, a: np.ndarray, b: np.ndarray) -> bool:
-        """Whether two sets lie mostly on two islands whose gap is known to be false, or real."""
-        if (pair := self.islands_of(a, b)) is None:
-            return False
-        first, second = pair
-        return self.body_of[first] == self.body_of[second] or self.gaps.verdict[first, second] == "separate"
+        return self.joins(a, b) or self.parts(a, b)
 
     def _body(self, island: int) -> np.ndarray:
         return self.islands.rows[self.body_of[self.islands.codes[self.islands.rows]] == self.body_of[island]]
@@ -103,7 +115,8 @@ def whole_split(evidence: Evidence, picture: Picture) -> Split | None:
 def group_splits(evidence: Evidence, picture: Picture) -> dict[str, Split]:
     """The islands of each group that is drawn as several."""
     several = {code: islands for code, islands in picture.islands.items() if len(islands) > 1}
-    return {evidence.groups.names[code]: Split.of(evidence, islands) for code, islands in several.items()}
+    names, is_pure = evidence.groups.names, evidence.reference.neighborhoods.purity >= PURE
+    return {names[code]: Split.of(evidence, islands, is_pure[code]) for code, islands in several.items()}
 
 
 def _conclude(evidence: Evidence, cuts: list[Claim]) -> list[Claim | None]:
@@ -215,12 +228,12 @@ def _groups_at_border(evidence: Evidence, a: np.ndarray, b: np.ndarray) -> tuple
 @claim_check(FALSE_SPLIT, EXAGGERATED_GAP, UNCLEAR_SPLIT, REAL_SPLIT, conclude=_conclude)
 def splits(evidence: Evidence, picture: Picture) -> Iterator[Claim]:
     """Where a group's cut is one of the picture's too, a label tells it better, and a cluster worse."""
-    of_groups = []
+    of_groups, whole = [], picture.once(whole_split, evidence)
     for name, split in picture.once(group_splits, evidence).items():
         of_groups += split.cuts_within_bodies((name,))
         if evidence.has_labels:
-            of_groups += split.cuts_between_bodies((name,))
-    whole = picture.once(whole_split, evidence)
+            between = split.cuts_between_bodies((name,))
+            of_groups += (cut for cut in between if split.is_pure or (whole and whole.parts(*cut.cells)))
     if whole is None:
         yield from of_groups
     elif evidence.has_labels:
