@@ -71,6 +71,14 @@ class Scene:
             shares |= {(a, b): np.mean(around == b) for b in self.names}
         return shares
 
+    @cached_property
+    def far_pairs(self):
+        """(a, b) that hardly touch, where b is at least 1.5 times as far from a as its nearest label is."""
+        middles = np.array([np.median(self.X[self.rows(name)], axis=0) for name in self.names])
+        distances = cdist(middles, middles)
+        far = self.names[np.argwhere(distances >= 1.5 * np.sort(distances, axis=1)[:, [1]])]
+        return [(a, b) for a, b in far if self.company[a, b] + self.company[b, a] < 0.05]
+
     def strangers(self, rng):
         """Two distinct labels that are hardly neighbours, the smaller first."""
         distinct = [a for a in self.names if self.company[a, a] > 0.5]
@@ -147,13 +155,8 @@ def sharpening(scene, Y, rng):
 
 
 def misplacement(scene, Y, rng):
-    """Move a label away from its relatives, to one that it hardly touches and that is 1.5 times as far."""
-    middles = np.array([np.median(scene.X[scene.rows(name)], axis=0) for name in scene.names])
-    distances = cdist(middles, middles)
-    nearest = np.sort(distances, axis=1)[:, [1]]
-    hosts = np.argwhere(distances >= 1.5 * nearest)
-    pairs = [(a, b) for a, b in scene.names[hosts] if scene.company[a, b] + scene.company[b, a] < 0.05]
-    a, b = pairs[rng.integers(len(pairs))]
+    """Move a label away from its relatives, to a free place beside a far one."""
+    a, b = scene.far_pairs[rng.integers(len(scene.far_pairs))]
     own, host = scene.rows(a), _middle(Y[scene.rows(b)])
     moved, others = Y.copy(), np.delete(Y, own, axis=0)
     shape = Y[own] - _middle(Y[own])
