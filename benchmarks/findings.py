@@ -32,7 +32,9 @@ def planted_errors(runs):
         layouts = [el.embed(scene.X, method) for method in METHODS] * runs
         plants = [*planted.LABELLED, planted.misplacement] if scene.far_pairs else planted.LABELLED
         found = {plant: [scene.shows(plant(scene, Y, rng)) for Y in layouts] for plant in plants}
-        yield {"data": name, "misplacement": "-"} | {plant.__name__: planted.count(hits) for plant, hits in found.items()}
+        yield {"data": name, "misplacement": "-"} | {
+            plant.__name__: planted.count(hits) for plant, hits in found.items()
+        }
 
 
 def planted_tears(runs):

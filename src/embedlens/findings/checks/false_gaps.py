@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from embedlens.findings.checks.splits import EXAGGERATED_GAP, whole_split
+from embedlens.findings.checks.splits import EXAGGERATED_GAP
 from embedlens.findings.claims import Claim, Kind, claim_check
+from embedlens.findings.cuts import whole_split
 from embedlens.findings.evidence import Evidence
 from embedlens.findings.pictures import Picture
 from embedlens.findings.record import Gap

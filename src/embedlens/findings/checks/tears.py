@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from embedlens.findings.checks.splits import group_splits, whole_split
 from embedlens.findings.claims import Claim, Kind, claim_check
+from embedlens.findings.cuts import group_splits, whole_split
 from embedlens.findings.evidence import Evidence
 from embedlens.findings.gaps import median_radius, radii, with_allowance
 from embedlens.findings.groups import components, thin
