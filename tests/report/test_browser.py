@@ -130,7 +130,7 @@ def test_the_evidence_switch_marks_real_gaps_and_the_island_that_misleads(page, 
     places = on_screen(page.locator(".panel .plot"), result.layouts[TORN])
     assert page.locator(".panel .evidence.gap").count() >= 3
     assert "The gap is real" in page.inner_text("#mark-key")
-    ((left, top, right, bottom),) = boxes(page, ".panel circle.misleading")
+    ((left, top, right, bottom),) = boxes(page, ".panel circle.evidence")
     is_ringed = ((places > (left, top)) & (places < (right, bottom))).all(axis=1)
     assert set(result.record.annotations["type <b>"][is_ringed]) == {"=1+1"}
     assert 25 < is_ringed.sum() < 65

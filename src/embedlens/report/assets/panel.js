@@ -175,7 +175,7 @@ export class Panel extends Thumbnail {
       for (const [code, ...cells] of coloring.targets[this.pictureIndex]) {
         if (selection && !selection.groups.includes(code)) continue;
         const targets = cells.map((cell) => this.screenOf(cell));
-        labels.push({ text: coloring.categories[code].short, kind: "group-label", targets });
+        labels.push({ text: coloring.categories[code].short, kind: "group-label", code, targets });
       }
     }
     this.find("svg").setAttribute("viewBox", `0 0 ${this.width} ${this.height}`);

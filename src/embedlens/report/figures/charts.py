@@ -56,8 +56,9 @@ def scores(record: Record, width: float = PAGE_WIDTH) -> Figure:
 
 def deciding_rows(record: Record) -> list[ScoreRow]:
     rows = score_rows(record)
+    held_out = next((row for row in rows if row.name == "held_out_overlap"), None)
     decided = record.verdicts[["measure", "k"]].to_numpy(object, na_value=None).tolist()
-    return [row for row in rows if [row.name, row.k] in decided or row.name == "held_out_overlap"] or rows
+    return [row for row in rows if [row.name, row.k] in decided or row is held_out] or rows
 
 
 def draw_score(axes: Axes, row: ScoreRow, titles: dict[str, str]) -> None:

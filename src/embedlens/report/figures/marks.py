@@ -18,7 +18,7 @@ from embedlens.report.geometry import DIRECTIONS, View
 from embedlens.report.overlay import KEY, Marks
 
 _WARNING, _FINE = "#b3261e", "#0b6650"
-_NODE = {"marker": "o", "markersize": 2.2, "markerfacecolor": "white", "markeredgewidth": 0.5}
+_NODE: dict[str, Any] = {"marker": "o", "markersize": 2.2, "markerfacecolor": "white", "markeredgewidth": 0.5}
 _LINES: dict[str, dict[str, Any]] = {
     "adjoin": {"color": INK, **_NODE},
     "weak": {"color": INK, "linestyle": (0, (2.5, 1.5)), **_NODE},
@@ -28,20 +28,23 @@ _LINES: dict[str, dict[str, Any]] = {
 _BARS: dict[str, Any] = {"color": _FINE, "markersize": 6, "markeredgewidth": 0.8, "linestyle": "none"}
 
 
-def draw_marks(axes: Axes, marks: Marks, view: View, placer: LabelPlacer) -> None:
+def draw_marks(axes: Axes, marks: Marks, view: View, placer: LabelPlacer, side: float) -> None:
+    """They are smaller in a panel whose `side` is few millimetres, and in a crowd."""
+    size = min(1.0, np.sqrt(side / 75 * min(1.0, np.sqrt(20 / max(1, len(marks.connections))))))
     for each in marks.connections:
-        ends, width = view.center + view.half * np.array(each.ends), 0.5 + 1.1 * each.weight
-        halo = (
-            [] if each.kind == "gap" else [withStroke(linewidth=width + 0.8, foreground="white", alpha=0.7)]
-        )
-        axes.plot(*ends.T, linewidth=width, path_effects=halo, **_LINES[each.kind])
+        ends, width = view.center + view.half * np.array(each.ends), size * (0.6 + each.weight)
+        style = _LINES[each.kind] | {"markersize": size * _NODE["markersize"]}
         if each.kind == "gap":
-            axes.plot(*ends.mean(axis=0), marker=_two_bars(ends[1] - ends[0]), **_BARS)
+            bars = _BARS | {"markersize": size * _BARS["markersize"]}
+            axes.plot(*ends.mean(axis=0), marker=_two_bars(ends[1] - ends[0]), **bars)
+        else:
+            style["path_effects"] = [withStroke(linewidth=width + 0.6, foreground="white", alpha=0.7)]
+        axes.plot(*ends.T, linewidth=width, **style)
         placer.avoid(np.linspace(ends[0], ends[1], 40))
     for ring in marks.rings:
         center, radius = view.center + view.half * np.array(ring.center), view.half * ring.radius
         axes.add_patch(Circle(tuple(center), radius, fill=False, color=_WARNING, linewidth=0.7))
-        placer.add(ring.tag, center + radius * DIRECTIONS, _WARNING, "italic")
+        placer.add(ring.tag, center + radius * DIRECTIONS, np.empty(0, int), _WARNING, "italic")
 
 
 def marks_key(kinds: Collection[str]) -> Key:
@@ -51,7 +54,7 @@ def marks_key(kinds: Collection[str]) -> Key:
         [], [], marker="o", fillstyle="none", color=_WARNING, linestyle="none", mew=0.7
     )
     shown = [kind for kind in KEY if kind in kinds]
-    return Key("Evidence", [handles[kind] for kind in shown], [KEY[kind] for kind in shown])
+    return Key("", [handles[kind] for kind in shown], [KEY[kind] for kind in shown])
 
 
 def _two_bars(along: np.ndarray) -> Path:

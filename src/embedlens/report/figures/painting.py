@@ -78,13 +78,13 @@ class Painter:
         placer = LabelPlacer(axes, points, diameter)
         if self.evidence:
             marks = self._overlay.marks(picture, view.scaled(points))
-            draw_marks(axes, marks, view, placer)
+            draw_marks(axes, marks, view, placer, side)
             self.mark_kinds |= marks.kinds
         if self.labels and coloring.names_groups:
             names = short_names([each.name for each in coloring.categories])
             samples = GroupSamples.of(layer[shown], len(names) - 1)
             for code, cells in samples.label_targets(view.scaled(points[shown])).items():
-                placer.add(names[code], points[shown[cells]])
+                placer.add(names[code], points[shown[cells]], np.flatnonzero(layer == code))
 
     def shape(self, panels: list[Panel]) -> float:
         """The height over the width of panels that hold all of these layouts."""

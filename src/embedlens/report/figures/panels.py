@@ -15,7 +15,7 @@ from embedlens.report.figures.choices import GeneSource, Names, Palette
 from embedlens.report.figures.marks import marks_key
 from embedlens.report.figures.painting import Painter, Panel, category_key
 from embedlens.report.figures.sheet import EDGE, LINE, Key, Sheet, wrapped
-from embedlens.report.figures.style import MM_PER_INCH, PAGE_WIDTH, styled, write_as_typed
+from embedlens.report.figures.style import MM_PER_INCH, MUTED, PAGE_WIDTH, styled, write_as_typed
 from embedlens.report.names import is_pca
 from embedlens.report.reading import advised_layout
 from embedlens.results import Record
@@ -113,8 +113,11 @@ def draw_keys(
     sheet: Sheet, painter: Painter, panels: list[Panel], left: float, top: float, width: float
 ) -> float:
     for key in _keys(painter, panels):
-        top = sheet.key(left, top + 1, width, key) + 1
-    return top
+        top = sheet.key(left, top + 1, width, key) + 0.5
+    notes = [f"{title}: {row.title.lower()}." for title, row in painter.headlines.items()]
+    if notes and any(len(painter.record.layouts[panel.layout].seeds) > 1 for panel in panels):
+        notes.append("Means over seeds, with their range.")
+    return sheet.paragraph(left, top + 1, width, " ".join(notes), color=MUTED) if notes else top
 
 
 def even_columns(count: int, most: int) -> int:

@@ -10,7 +10,7 @@ from embedlens.report.figures import charts, choices
 from embedlens.report.figures.choices import GeneSource, Names, Palette
 from embedlens.report.figures.painting import Painter, Panel
 from embedlens.report.figures.panels import GAP, TITLE, draw_grid, draw_keys, even_columns
-from embedlens.report.figures.sheet import EDGE, Sheet, wrapped
+from embedlens.report.figures.sheet import EDGE, LINE, Sheet, wrapped
 from embedlens.report.figures.style import MUTED, PAGE_WIDTH, SMALL, styled, text_width
 from embedlens.report.methods import methods_paragraph
 from embedlens.report.names import layout_titles, short_names
@@ -18,8 +18,10 @@ from embedlens.report.reading import DotPlot, advised_layout, statements
 from embedlens.results import Record
 
 _LETTER = 4.0  # millimetres, of the margin that holds the parts' letters
-_AUDIT_STATEMENTS = 6
-_AUDIT_GROUPS = 25  # the largest, in the dot plot and the integration table
+_ITEM_GAP = 0.3
+_PAGE_SHAPE = 247 / 180  # the height that journals allow, over the width
+_LEAST_STATEMENTS = 3
+_AUDIT_GROUPS = 16  # the largest, in the dot plot and the integration table
 
 
 @styled
@@ -110,12 +112,12 @@ def _audit_layouts(sheet: Sheet, record: Record, left: float, top: float, width:
 
 def _audit_scores(sheet: Sheet, record: Record, left: float, top: float, width: float) -> float:
     rows, titles = charts.deciding_rows(record), layout_titles(record)
-    names, height = 2 + max(map(text_width, titles.values())), 2.6 * len(titles)
+    names, height = 2 + max(map(text_width, titles.values())), 2.3 * len(titles)
     columns = max(round(width / 45), even_columns(len(rows), int(width / 20)))
     step = (width - names) / columns
     for at, row in enumerate(rows):
         line, column = divmod(at, columns)
-        axes = sheet.axes(left + names + column * step, top + 6 + line * (height + 10), step - 4, height)
+        axes = sheet.axes(left + names + column * step, top + 7.5 + line * (height + 11.5), step - 4, height)
         charts.draw_score(axes, row, titles)
         title = row.title if row.measure.higher_is_better else f"{row.title} ↓"
         axes.set_title(
@@ -123,7 +125,7 @@ def _audit_scores(sheet: Sheet, record: Record, left: float, top: float, width: 
         )
         axes.set_xticks([0, 0.5, 1], ["0", "0.5", "1"])
         axes.tick_params(labelleft=column == 0, left=False)
-    top += ((len(rows) - 1) // columns + 1) * (height + 10)
+    top += ((len(rows) - 1) // columns + 1) * (height + 11.5)
     return sheet.paragraph(left, top, width, charts.SCORES_NOTE, color=MUTED)
 
 
@@ -152,24 +154,31 @@ def _audit_mixing(sheet: Sheet, record: Record, left: float, top: float, width: 
         names = short_names(list(table["group"]))
         axes = sheet.axes(left + 6, top + 1, width - 50, 13)
         top = max(
-            top + 16 + 0.6 * max(map(text_width, names)),
+            top + 17 + 0.6 * max(map(text_width, names)),
             sheet.key(left + width - 40, top, 40, charts.draw_mixing(axes, table, names)),
         )
     return sheet.paragraph(left, top, width, " ".join(record.integration_notes))
 
 
 def _audit_conclusions(sheet: Sheet, record: Record, left: float, top: float, width: float) -> float:
-    found = statements(record)
-    advice = record.verdicts["headline"] if record.advice is None else _advice_lines(record)
-    lines = [*advice, *(f"{each.title}. {each.sentence}" for each in found[:_AUDIT_STATEMENTS])]
-    if len(found) > _AUDIT_STATEMENTS:
-        lines.append(
-            f"These are the worst {_AUDIT_STATEMENTS} of {len(found):,} findings; the report has all."
-        )
+    """With as many of the findings as the page has room for."""
+    found, methods = statements(record), methods_paragraph(record)
+    lines = list(record.verdicts["headline"]) if record.advice is None else _advice_lines(record)
+
+    def height(*texts: str) -> float:
+        return sum(LINE * len(wrapped(text, width)) + _ITEM_GAP for text in texts)
+
+    room = _PAGE_SHAPE * sheet.width - top - height(*lines, methods) - 2 * LINE
+    for count, each in enumerate(found):
+        room -= height(line := f"{each.title}. {each.sentence}")
+        if room < 0 and count >= _LEAST_STATEMENTS:
+            lines.append(f"These are the worst {count} of {len(found):,} findings; the report has more.")
+            break
+        lines.append(line)
     for line in lines:
         sheet.text(left - 2, top, "•", size=SMALL)
-        top = sheet.paragraph(left, top, width, line) + 0.3
-    return sheet.paragraph(left, top + 1, width, methods_paragraph(record), color=MUTED)
+        top = sheet.paragraph(left, top, width, line) + _ITEM_GAP
+    return sheet.paragraph(left, top + 1, width, methods, color=MUTED)
 
 
 def _advice_lines(record: Record) -> list[str]:
