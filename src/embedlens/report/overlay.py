@@ -20,7 +20,7 @@ KEY = {
     "weak": "Adjoin in some versions of the data",
     "gap": "The gap is real",
     "noise": "No difference that replicates",
-    "misleading": "Drawn misleadingly",
+    "misleading": "Do not take at face value",
 }
 
 _LEAST_ISLAND = 0.25  # of a group's cells, for a second island to get marks of its own
@@ -29,7 +29,7 @@ _MAX_RINGS = 6
 _RINGED_SHARE = 0.85  # of an island's cells
 _LEAST_RADIUS = 0.03
 # Findings about one island. The first side is the subject of some; of a split, the island is the smaller.
-_ABOUT_FIRST_SIDE = ("misplaced_group", "engulfed_group", "hidden_group", "overcorrection")
+_ABOUT_FIRST_SIDE = ("misplaced_group", "engulfed_group", "hidden_group", "overcorrection", "doublets")
 _ABOUT_SMALLER_SIDE = ("false_split", "exaggerated_gap", "false_gap")
 _DOUBTED_GAPS = (*_ABOUT_SMALLER_SIDE, "unclear_split")
 

@@ -113,6 +113,8 @@ class Painter:
         style: dict[str, Any] = {"transform": bar_axes.transAxes, "size": SMALL, "color": MUTED}
         if length + 1.5 + text_width(name) <= side:
             bar_axes.text(1 + 1.5 / length, 0.4, name, va="center", **style)
+            if coloring.is_expression:
+                bar_axes.text(1 + 1.5 / length, -0.4, "Grey: none", va="top", **style)
             return _BAR + LINE + 1.5
         lines = wrapped(name, side)
         bar_axes.text(0, -(LINE + 0.7) / _BAR, "\n".join(lines), va="top", **style)
