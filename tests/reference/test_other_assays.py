@@ -15,7 +15,9 @@ from sklearn.preprocessing import normalize
 import embedlens as el
 from embedlens import io
 from embedlens.io.dataset import Dataset, axis
+from embedlens.numerics.threads import use_threads
 from embedlens.reference import Expression, feature_matrix, freeze
+from embedlens.reference.lsi import lsi
 
 
 def label_accuracy(X, labels):
@@ -111,3 +113,17 @@ def test_a_column_that_dominates_is_named(columns):
     assert "variance" not in " ".join(freeze(io.read(table)).notes)
     table["m3"] *= 100
     assert "'m3' has" in " ".join(freeze(io.read(table)).notes)
+
+
+@pytest.mark.parametrize("n_distinct", [1200, 6])
+def test_lsi_finds_the_exact_leading_components_on_any_number_of_threads(n_distinct):
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(0.1 * rng.lognormal(0, 0.8, (4, 1000))[np.arange(n_distinct) % 4])
+    counts = counts[np.arange(1200) % n_distinct].astype(np.float32)
+    exact, found = PCA(10, svd_solver="full").fit(counts.astype(float)), []
+    for threads in (1, 3):
+        with use_threads(threads):
+            found.append(lsi(scipy.sparse.csr_array(counts), 10))
+    assert np.array_equal(found[0].scores, found[1].scores)
+    assert_allclose(np.abs(found[0].scores[:, :3]), np.abs(exact.transform(counts)[:, :3]), atol=1e-2)
+    assert found[0].variance.sum() == pytest.approx(exact.explained_variance_.sum(), rel=0.02)

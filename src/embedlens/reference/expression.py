@@ -17,11 +17,12 @@ from embedlens.numerics.pca import pca
 from embedlens.numerics.threads import use_threads
 from embedlens.reference.draft import Draft
 from embedlens.reference.integration import harmonised
+from embedlens.reference.lsi import lsi, without_depth
 from embedlens.reference.options import DEFAULT_OPTIONS, ReferenceOptions
 from embedlens.reference.processing import processing_steps
 from embedlens.reference.quality import measure_quality
 from embedlens.reference.record import DEFAULT_PCS
-from embedlens.reference.reducing import LSI_COMPONENTS, without_depth
+from embedlens.reference.reducing import LSI_COMPONENTS
 from embedlens.reference.sources import Source, Sources
 from embedlens.reference.transform import Moments, Transform
 from embedlens.reference.values import COUNTED
@@ -212,7 +213,7 @@ class Expression:
             if self._fitted.mean is not None:
                 values = Transform().scaling(Moments.of(values))(values)
             if self._source.kind == "tfidf":
-                scores = pca(values, min(n_pcs, LSI_COMPONENTS)).scores
+                scores = lsi(values, min(n_pcs, LSI_COMPONENTS)).scores
                 scores = np.ascontiguousarray(scores[:, without_depth(scores, self.depth[chosen])])
             else:
                 scores = pca(values, n_pcs).scores

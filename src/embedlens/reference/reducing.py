@@ -10,6 +10,7 @@ from embedlens.numerics.memory import require_memory
 from embedlens.numerics.pca import PCA, fits_covariance, pca, streamed_pca
 from embedlens.reference.draft import Draft, Step
 from embedlens.reference.features import Features
+from embedlens.reference.lsi import lsi, without_depth
 from embedlens.reference.options import ReferenceOptions
 from embedlens.reference.processing import integrates_genes, processing_steps
 from embedlens.reference.record import DEFAULT_PCS, Components, counted
@@ -20,7 +21,6 @@ from embedlens.reference.values import EXPRESSION
 
 LSI_COMPONENTS = 30  # as in Signac and ArchR
 _ANTIBODY_PCS = _INTEGRATED_PCS = 30  # as in Seurat's vignettes
-_DEPTH_CORRELATION = 0.5  # the depth component has 0.7 to 0.99, unless depths hardly vary
 _DOMINANT_SHARE, _DOMINANT_SHARE_OF_FEW, _FEW_COLUMNS = 0.5, 0.8, 10
 _OFF_CENTRE = 0.2  # standard deviations; the scores of a PCA's own cells have mean 0
 
@@ -68,18 +68,15 @@ class PrincipalComponents:
 
 @dataclass(frozen=True)
 class LatentSemanticIndexing:
-    """The leading components of the centred TF-IDF matrix, without the one that follows sequencing depth.
-
-    Centring removes what an uncentred SVD puts in its first component.
-    """
+    """The leading components of the TF-IDF matrix, without the one that follows sequencing depth."""
 
     count: int
 
     def apply(self, draft: Draft) -> Draft:
         features = draft.require_features()
-        found = _principal_components(
-            features, max(1, min(self.count, *(size - 1 for size in features.shape)))
-        )
+        n, n_peaks = features.shape
+        matrix = features.whole(f"LSI of {n:,} cells × {n_peaks:,} peaks", "Use fewer cells or peaks.")
+        found = lsi(matrix, max(1, min(self.count, n - 1, n_peaks - 1)))
         kept = without_depth(found.scores, features.depth)
         words = f"{counted(len(kept), 'LSI component')} of the centred matrix"
         if len(kept) < found.scores.shape[1]:
@@ -93,15 +90,6 @@ class LatentSemanticIndexing:
             feature_names=features.names,
             settings={"pcs": len(kept)},
         )
-
-
-def without_depth(scores: np.ndarray, depth: np.ndarray) -> np.ndarray:
-    """The numbers of all columns but the one, if any, that follows the logarithm of the depth."""
-    columns = np.arange(scores.shape[1])
-    with np.errstate(invalid="ignore", divide="ignore"):  # every cell may have the same depth
-        strength = np.abs(np.nan_to_num(np.corrcoef(np.log1p(depth), scores, rowvar=False)[0, 1:]))
-    follows_depth = strength.max() >= _DEPTH_CORRELATION and len(columns) > 1
-    return np.delete(columns, strength.argmax()) if follows_depth else columns
 
 
 @dataclass(frozen=True)
