@@ -23,6 +23,7 @@ from benchmarks.harness import print_table, race
 from benchmarks.layouts import time_all
 from embedlens.measures import ScoringOptions, score_layouts
 from embedlens.neighbors import ivf, search
+from embedlens.neighbors.codes import encode
 from embedlens.neighbors.panels import nearest_centres
 from embedlens.numerics.space import Space
 from embedlens.numerics.threads import parallel_map, thread_count, use_threads
@@ -54,7 +55,8 @@ def libraries(name, arguments):
 
     def our_kmeans():
         with use_threads():
-            return nearest_centres(points, ivf.kmeans(points, count))
+            codes = encode(points) if points.shape[1] >= 64 else None
+            return nearest_centres(points if codes is None else codes, ivf.kmeans(points, count, codes))
 
     jobs = {
         "connected components": {

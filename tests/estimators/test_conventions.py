@@ -19,6 +19,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import embedlens as el
+from benchmarks.data import simulated
 
 
 def expected_failures(estimator):
@@ -65,6 +66,17 @@ def test_scikit_learn_checks(estimator, check):
 )
 def test_same_bits_as_embed(blobs, estimator, method, settings):
     np.testing.assert_array_equal(estimator.fit_transform(blobs[0]), el.embed(blobs[0], method, **settings))
+
+
+@pytest.mark.parametrize("columns", [50, 120], ids=["float32", "codes"])
+def test_an_approximate_search_gives_estimators_embed_and_a_shared_graph_the_same_bits(columns):
+    X = simulated(12_000, columns)[0]
+    methods = {name: el.recipes.recipe(name, n_epochs=5) for name in ("umap", "tsne")}
+    shared = el.recipes.SharedInput(X)
+    for name, model in ("umap", el.UMAP(n_epochs=5)), ("tsne", el.TSNE(max_iter=5)):
+        expected = el.embed(X, methods[name])
+        np.testing.assert_array_equal(model.fit_transform(X), expected)
+        np.testing.assert_array_equal(shared.lay_out(methods[name], 0).coordinates, expected)
 
 
 def originals():

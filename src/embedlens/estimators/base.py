@@ -42,10 +42,10 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     _fitted: FittedRows
 
     def __getstate__(self) -> dict[str, Any]:
-        return to_state(vars(self))
+        return to_state(self.__dict__)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(from_state(state))
+        self.__dict__.update(from_state(state))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -130,7 +130,7 @@ class LayoutEstimator(Transformer):
         self._refuse_what_is_lacking()
         X = self._validated(X, is_fitting=True)
         recipe, seed = self._recipe(X.shape[0]).with_settings(**settings), as_seed(self.random_state)
-        supervision, progress = target and target(X.shape[0]), self._progress()
+        supervision, progress = None if target is None else target(X.shape[0]), self._progress()
         with use_threads(self.n_jobs):
             fitted = prepare(X, *self._metric(), _given_graph(self.precomputed_knn), recipe)
             near, affinities = fitted.neighbors(recipe, progress), None

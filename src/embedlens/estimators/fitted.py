@@ -50,9 +50,8 @@ class FittedRows:
             return Points.without_features(len(self))
         if issparse(self.rows):
             return Points.of(self._components.transform(self.rows), n_pcs=self.max_columns)
-        return Points.of(self.rows, str(self.metric) if self.metric in METRICS else "euclidean").cut(
-            self.max_columns
-        )
+        metric = str(self.metric) if self.metric in METRICS else "euclidean"
+        return Points.of(self.rows, metric).cut(self.max_columns)
 
     def neighbors(self, method: Method, progress: Progress = silent) -> Neighbors:
         """The graph that a method's layout is made from: among the distinct points, or among all rows."""
@@ -92,7 +91,8 @@ class FittedRows:
         rows, graph = stored["rows"], stored["graph"]
         if isinstance(rows, dict):
             rows = csr_array((rows["data"], rows["indices"], rows["indptr"]), rows["shape"])
-        return cls(**stored | {"rows": rows, "graph": None if graph is None else Neighbors(**graph)})
+        graph = None if graph is None else Neighbors(**graph)
+        return cls(rows, stored["metric"], stored["metric_params"], graph, stored["max_columns"])
 
     @cached_property
     def _components(self) -> SparseComponents:
@@ -116,9 +116,11 @@ def prepare(
     fitted = FittedRows.of(X, metric, metric_params)
     if given is not None:
         return replace(fitted, graph=given)
-    # Centring each sparse row for correlation would make the matrix dense.
-    is_cut = method.max_columns is not None and fitted.metric in ("euclidean", "cosine")
-    if is_cut if issparse(fitted.rows) else fitted.metric in METRICS:
+    if issparse(fitted.rows):  # centring each row for correlation would make the matrix dense
+        searches_points = method.max_columns is not None and fitted.metric in ("euclidean", "cosine")
+    else:
+        searches_points = fitted.metric in METRICS
+    if searches_points:
         return replace(fitted, max_columns=method.max_columns)
     return replace(fitted, graph=fitted.index.neighbors(k, for_layout=True))
 

@@ -25,7 +25,7 @@ _NO_UMATO = "UMATO is another method"
 def with_rate_times(method: Recipe, factor: float) -> Recipe:
     """umap-learn's learning rate of 1 stands for the optimiser's own, which need not be 1."""
     check_number("learning_rate", factor, 0)
-    rate = method.optimizer.learning_rate
+    rate = method.to_dict()["learning_rate"]
     return method if rate is None else method.with_settings(learning_rate=factor * rate)
 
 

@@ -26,8 +26,10 @@ _AIM_FOR_WIDEST = 0.9  # of the nearest SHARED_K
 _AIM_FOR_CODES = 0.999  # and among the candidates that are ranked exactly
 
 _LAYOUT_SAMPLE_SIZE = 256
-_LAYOUT_PROBES = 24  # at most, so that no input makes a layout's search quadratic
-_CODED_COLUMNS = 64  # narrower rows are nearly as quick to scan in float32
+# A layout's search stops at this many lists or rows, whichever is more, so that no input makes it quadratic.
+_LAYOUT_PROBES, _LAYOUT_ROWS = 24, 3000
+_CODED_COLUMNS = 64  # narrower rows are nearly as quick to scan in float32,
+_LONG_SCAN = 400_000  # unless a query reads more than this many values
 _CODED_RECALL = 0.93  # what the codes' own order must keep of the true neighbours
 _UNRESOLVED_SHARE = 0.02  # of rows that may need a brute-force search instead
 
@@ -65,40 +67,59 @@ class Plan:
 
 def plan_for_scores(space: Space, k: int) -> Plan:
     """Aims at a recall of just over 0.99 among the k nearest."""
-    plan = _sampled(space, SAMPLE_SIZE, k, k)
-    needed = np.take_along_axis(plan.probe_ranks(), plan.ivf.list_of[plan.truth], 1)
-    keep = _quantile(_ranks_among(plan.truth, plan.candidates), _AIM_FOR_CODES)
-    return replace(plan, effort=Effort(_quantile(needed, _AIM_FOR_SCORES), keep=keep))
+
+    def with_effort(plan: Plan) -> Plan:
+        needed = np.take_along_axis(plan.probe_ranks(), plan.ivf.list_of[plan.truth], 1)
+        keep = _quantile(_ranks_among(plan.truth, plan.candidates), _AIM_FOR_CODES)
+        return replace(plan, effort=Effort(_quantile(needed, _AIM_FOR_SCORES), keep=keep))
+
+    rows, is_wide = _sample(space, SAMPLE_SIZE), space.exact.shape[1] >= _CODED_COLUMNS
+    if is_wide and (coded := _coded_plan(space, rows, k, k)):
+        return with_effort(coded)
+    plan = with_effort(_float_plan(space, rows, k, k))
+    is_long = space.exact.size * plan.effort.n_probe / len(plan.ivf.centres) > _LONG_SCAN
+    if not is_wide and is_long and (coded := _coded_plan(space, rows, k, k)):
+        return with_effort(coded)
+    return plan
 
 
 def plan_for_layout(space: Space, width: int) -> Plan:
     """One effort for any k up to `width`."""
-    plan = _sampled(space, _LAYOUT_SAMPLE_SIZE, LAYOUT_RANK, width)
+    rows, is_wide = _sample(space, _LAYOUT_SAMPLE_SIZE), space.exact.shape[1] >= _CODED_COLUMNS
+    coded = _coded_plan(space, rows, LAYOUT_RANK, width) if is_wide else None
+    plan = coded or _float_plan(space, rows, LAYOUT_RANK, width)
     needed = np.take_along_axis(plan.probe_ranks(), plan.ivf.list_of[plan.candidates[:, :width]], 1)
     wanted = max(_quantile(needed[:, :LAYOUT_RANK], _AIM_FOR_LAYOUTS), _quantile(needed, _AIM_FOR_WIDEST))
-    n_probe = min(wanted, _LAYOUT_PROBES * width // SHARED_K)
-    return replace(plan, effort=Effort(n_probe, least_rows=width + 1, rerank=not plan.ivf.is_coded))
+    allowed = int(max(_LAYOUT_PROBES, _LAYOUT_ROWS / plan.ivf.sizes.mean()) * width / SHARED_K)
+    return replace(plan, effort=Effort(min(wanted, allowed), least_rows=width + 1, rerank=coded is None))
 
 
-def _sampled(space: Space, size: int, k: int, width: int) -> Plan:
-    """Lists, coded if codes serve, with a sample's k true neighbours and its `width` or more candidates."""
-    rows = generator("recall sample").choice(len(space), size, replace=False)
-    own, n_lists, spare = Queries.own(space), list_count(len(space)), 2 * k + LAYOUT_RANK
-    if _CODED_COLUMNS <= space.exact.shape[1] <= MOST_COLUMNS and spare < len(space):
-        coded = own._replace(vectors=encode(space.fast))
-        ivf = inverted_lists(space.fast, n_lists, coded.vectors)
-        candidates, distances = scan(
-            ivf.as_one_list(), space.exact, coded.take(rows), max(width, spare), Effort(rerank=False)
-        )
-        # If the codes keep the order this well, no true neighbour lies beyond the spare candidates.
-        truth = _nearest_of(space, rows, candidates[:, :spare], k)
-        kept = (_ranks_among(truth, candidates[:, :k]) > 0).mean()
-        resolved = is_resolved(coded.vectors[rows], distances[:, LAYOUT_RANK - 1])
-        if kept >= _CODED_RECALL and resolved.mean() >= 1 - _UNRESOLVED_SHARE:
-            return Plan(ivf, coded, rows, truth, candidates)
-    ivf = inverted_lists(space.fast, n_lists)
+def _sample(space: Space, size: int) -> np.ndarray:
+    return generator("recall sample").choice(len(space), size, replace=False)
+
+
+def _float_plan(space: Space, rows: np.ndarray, k: int, width: int) -> Plan:
+    """With the k true neighbours of the sample `rows`, and `width` candidates."""
+    own, ivf = Queries.own(space), inverted_lists(space.fast, list_count(len(space)))
     candidates = scan(ivf.as_one_list(), space.exact, own.take(rows), width).indices
     return Plan(ivf, own, rows, candidates[:, :k], candidates)
+
+
+def _coded_plan(space: Space, rows: np.ndarray, k: int, width: int) -> Plan | None:
+    """As `_float_plan`, over 8-bit codes. None if they are too coarse for this data."""
+    spare = 2 * k + LAYOUT_RANK
+    if space.exact.shape[1] > MOST_COLUMNS or spare >= len(space):
+        return None
+    own = Queries.own(space)._replace(vectors=encode(space.fast))
+    ivf = inverted_lists(space.fast, list_count(len(space)), own.vectors)
+    found = scan(ivf.as_one_list(), space.exact, own.take(rows), max(width, spare), Effort(rerank=False))
+    # Where the codes keep the order well, no true neighbour lies beyond the spare candidates.
+    truth = _nearest_of(space, rows, found.indices[:, :spare], k)
+    kept = (_ranks_among(truth, found.indices[:, :k]) > 0).mean()
+    resolved = is_resolved(own.vectors[rows], found.distances[:, LAYOUT_RANK - 1]).mean()
+    if kept < _CODED_RECALL or resolved < 1 - _UNRESOLVED_SHARE:
+        return None
+    return Plan(ivf, own, rows, truth, found.indices)
 
 
 def _quantile(counts: np.ndarray, share: float) -> int:

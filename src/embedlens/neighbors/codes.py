@@ -103,7 +103,7 @@ def _encode(
         bits = np.int32(0)  # magnitudes order as their bits, whose maximum vectorises
         for column in range(columns):
             bits = max(bits, np.float32(abs(points[row, column])).view(np.int32))
-        step = np.float32(max(np.int32(bits).view(np.float32) / _LEVELS, 1e-30))
+        step = np.float32(max(float(np.int32(bits).view(np.float32)) / _LEVELS, 1e-30))
         words[row, n_words - 1] = _BIAS * 0x01010101  # columns beyond the last are 0
         total, squares, per_step = np.int32(0), np.int32(0), np.float32(1) / step
         for column in range(columns):

@@ -18,7 +18,7 @@ from embedlens.neighbors.calibration import (
 from embedlens.neighbors.codes import encode, is_resolved
 from embedlens.neighbors.copies import with_copies
 from embedlens.neighbors.graph import Neighbors, smallest
-from embedlens.neighbors.index import Index, as_float32
+from embedlens.neighbors.index import Index, check_storable
 from embedlens.neighbors.ivf import InvertedLists, inverted_lists, list_count
 from embedlens.neighbors.plane import plane_neighbors, suits_plane_search
 from embedlens.neighbors.probing import Found, Queries, scan
@@ -154,7 +154,7 @@ def _approximate(space: Space, plan: Plan, queries: Queries, k: int, progress: P
     return Found(np.ascontiguousarray(indices[:, :k]), np.ascontiguousarray(distances[:, :k]))
 
 
-@np.errstate(over="ignore")  # `as_float32` names what overflows
+@np.errstate(over="ignore")  # `check_storable` names what overflows
 def _in_float64(space: Space, new: np.ndarray, k: int) -> Found:
     from scipy.spatial.distance import cdist
 
@@ -166,7 +166,7 @@ def _in_float64(space: Space, new: np.ndarray, k: int) -> Found:
 
 
 def _in_metric(space: Space, found: Found, recall: float, is_exact: bool) -> Neighbors:
-    as_float32(found.distances[:, -1:], space.metric)
+    check_storable(found.distances[:, -1:], space.metric)
     is_euclidean = space.metric == "euclidean"
     distances = found.distances if is_euclidean else space.to_metric(found.distances**2)
     return Neighbors(found.indices, distances, recall, is_exact)

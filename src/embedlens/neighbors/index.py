@@ -69,7 +69,13 @@ class Index:
 
 
 def as_float32(distances: np.ndarray, metric: Metric) -> np.ndarray:
-    """Distances as they are stored. NaN, and one too large for float32, is refused."""
+    """Distances as they are stored, with any that were rounded below zero at zero."""
+    check_storable(distances, metric)
+    return np.maximum(distances, 0).astype(np.float32)
+
+
+def check_storable(distances: np.ndarray, metric: Metric) -> None:
+    """Refuse NaN, and a distance too large for float32."""
     is_valid = distances <= np.finfo(np.float32).max
     if not is_valid.all():
         row, column = np.unravel_index(is_valid.argmin(), is_valid.shape)
@@ -78,7 +84,6 @@ def as_float32(distances: np.ndarray, metric: Metric) -> np.ndarray:
             f"{distances[row, column]:g}. Look in that row for a fill value, or for values that the metric "
             "does not allow."
         )
-    return np.maximum(distances, 0).astype(np.float32)
 
 
 def with_exact_zeros(near: Neighbors, rows: Any, new: Any) -> Neighbors:

@@ -76,7 +76,7 @@ def by_list(list_of: np.ndarray) -> np.ndarray:
 def kmeans(points: np.ndarray, n_lists: int, codes: np.ndarray | None = None) -> np.ndarray:
     """A few rounds of Lloyd's algorithm on a sample. With `codes`, the centres are coded too."""
     size = min(len(points), n_lists * TRAINING_ROWS)
-    rows = generator("regions").choice(len(points), size, replace=False)
+    rows = generator("k-means sample").choice(len(points), size, replace=False)
     sample = (points if codes is None else codes)[rows]
     centres = sample[:n_lists]
     for _ in range(TRAINING_ROUNDS):

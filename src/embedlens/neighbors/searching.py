@@ -113,7 +113,7 @@ class HellingerIndex(Index):
 
     roots: Any = None  # their index
 
-    def neighbors(self, k: int, **options: Any) -> Neighbors:  # type: ignore[override]
+    def neighbors(self, k: int, **options: Any) -> Neighbors:
         found = self.roots.neighbors(k, **options)
         return replace(found, distances=np.sqrt(found.distances))
 

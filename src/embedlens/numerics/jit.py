@@ -23,8 +23,11 @@ OPTIONS: Any = {
     "_nrt": False,  # no allocation, so no reference counts for threads to contend on
 }
 
+_CONFIG: Any = numba.config  # its settings are made at run time
+_HOLDS_COMPILED_CODE = re.compile(rb"numba|numerics\.(jit|simd)|@tiled|def force\(")
+
 # What the compiled code may use, such as "+avx2". NUMBA_CPU_FEATURES overrides what the processor offers.
-_CHOSEN_FEATURES = numba.config.CPU_FEATURES
+_CHOSEN_FEATURES = _CONFIG.CPU_FEATURES
 CPU_FEATURES = (get_host_cpu_features() if _CHOSEN_FEATURES is None else _CHOSEN_FEATURES).split(",")
 
 
@@ -32,8 +35,8 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function on first use and cache it on disk. It releases the GIL, and cannot allocate."""
     # numba would notice a change to the kernel's own file only, not to the helpers that it calls.
     function.__qualname__ += f"_{_source_digest(function.__code__.co_filename):08x}"
-    compiled = numba.njit(function, nogil=True, **OPTIONS)
-    if not numba.config.DISABLE_JIT:
+    compiled: Any = numba.njit(function, nogil=True, **OPTIONS)
+    if not _CONFIG.DISABLE_JIT:
         with suppress(RuntimeError):  # no folder is writable
             compiled._cache = _ForgivingCache(function)  # numba has no public way to choose a cache
     return compiled
@@ -57,7 +60,7 @@ def uncached(compiled: Any, key: object) -> Callable[..., Any]:
 
 def awaits_compilation(compiled: Any) -> bool:
     """Whether a kernel has a cache on disk, with nothing of its own in it yet."""
-    folder = None if numba.config.DISABLE_JIT else compiled.stats.cache_path
+    folder = None if _CONFIG.DISABLE_JIT else compiled.stats.cache_path
     return folder is not None and not any(Path(folder).glob(f"*.{compiled.py_func.__qualname__}-*.nbi"))
 
 
@@ -109,4 +112,4 @@ def _source_digest(file: str) -> int:
 @cache
 def _package_digest(folder: Path) -> int:
     sources = (path.read_bytes() for path in sorted(folder.rglob("*.py")))
-    return zlib.crc32(b"".join(text for text in sources if b"numba" in text or b"numerics.jit" in text))
+    return zlib.crc32(b"".join(text for text in sources if _HOLDS_COMPILED_CODE.search(text)))

@@ -189,6 +189,3 @@ def _project_dense(
         multiply_rows(block, weights, offset, scores[start:stop])
 
     map_tiles(project, len(scores), max(64, 2**18 // len(mean)))
-
-
-fits_scatter = fits_covariance  # until reference/reducing.py has moved
