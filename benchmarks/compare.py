@@ -2,11 +2,13 @@
 
 python -m benchmarks.compare start
 python -m benchmarks.compare sizes [fashion50 | CELLS]...
+python -m benchmarks.compare beside OTHER_CHECKOUT
 """
 
 import json
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +17,7 @@ from benchmarks.data import load, shared_folder, simulated
 from benchmarks.harness import print_table, race, run_process
 
 EMBEDLENS = [sys.executable, "-m", "embedlens"]
-SIZES = ("1000", "10000", "fashion50", "100000", "1000000")
+SIZES = ("fashion50", "100000", "1000000")
 SCANPY = """
 import sys
 import scanpy as sc
@@ -45,10 +47,10 @@ def start(folder):
     )
 
 
-def one_seed_comparison(name, folder):
+def default_comparison(name, folder):
     X, labels = simulated(int(name)) if name.isdigit() else load(name)
     np.savez(folder / "cells.npz", X=X, labels=labels)
-    options = ["--methods", "pca,tsne,umap,pacmap", "--seeds", 1, "--labels", "labels", "--quiet", "--force"]
+    options = ["--labels", "labels", "--quiet", "--force"]
     seconds, peak = run_process(
         [*EMBEDLENS, "compare", folder / "cells.npz", *options, "--out", folder / "out"]
     )
@@ -60,16 +62,45 @@ def one_seed_comparison(name, folder):
         "neighbours": stages["Finding neighbours"],
         "layouts": sum(each for stage, each in stages.items() if stage.startswith("Laying out")),
         "scores": stages["Scoring"],
-        "claims": stages["Checking claims"],
+        "groups and claims": stages["Finding groups"] + stages["Checking claims"],
         "start-up and files": seconds - sum(stages.values()),
     }
 
 
 def sizes(folder, names):
-    one_seed_comparison("25000", folder)  # compiles what large data needs
-    print_table(one_seed_comparison(name, folder) for name in names)
+    default_comparison("25000", folder)  # compiles what large data needs
+    print_table(default_comparison(name, folder) for name in names)
+
+
+def beside(folder, other):
+    """This checkout and another one, such as a release, on the same jobs."""
+    X, labels = load("fashion50")
+    np.savez(folder / "fashion50.npz", X=X, labels=labels)
+    jobs = {
+        "demo, first run": ["demo"],
+        "demo": ["demo"],
+        "`compare` of fashion50": ["compare", folder / "fashion50.npz", "--labels", "labels"],
+    }
+    sources = {"this": Path(__file__).parents[1] / "src", "other": Path(other) / "src"}
+    for job, arguments in jobs.items():
+        argv = [*EMBEDLENS, *arguments, "--quiet", "--force", "--out", folder / "out"]
+        entrants = {
+            side: partial(run_process, argv, PYTHONPATH=str(source), NUMBA_CACHE_DIR=str(folder / side))
+            for side, source in sources.items()
+        }
+        timings = race(entrants, repeats=1, warm_up=False) if "first" in job else race(entrants)
+        this, that = timings["this"].seconds, timings["other"].seconds
+        yield {"process": job, "this, s": this, "other, s": that, "share": this / that}
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        start(Path(scratch)) if sys.argv[1:] == ["start"] else sizes(Path(scratch), sys.argv[2:] or SIZES)
+        match sys.argv[1:]:
+            case ["start"]:
+                start(Path(scratch))
+            case ["beside", other]:
+                print_table(beside(Path(scratch), other))
+            case ["sizes", *names]:
+                sizes(Path(scratch), names or SIZES)
+            case _:
+                sys.exit(__doc__)

@@ -37,7 +37,7 @@ STORED_AS_GIVEN = (
 
 
 @dataclass(frozen=True)
-class Source:
+class ReadInput:
     """The input as it was read, before any cell was left out."""
 
     dataset: io.Dataset
@@ -71,7 +71,7 @@ class Input:
     chosen: dict[str, Any] = field(
         default_factory=dict
     )  # options that an audit chose, which a replay repeats
-    source: Source | None = None  # None when a replay begins at the stored reference
+    source: ReadInput | None = None  # None when a replay begins at the stored reference
     notes: tuple[str, ...] = ()
 
     @property
@@ -177,12 +177,12 @@ def _palettes(dataset: io.Dataset) -> dict[str, dict[str, str]]:
 
 def _source(
     data: Any, request: Request, dataset: io.Dataset, known: io.Annotations, rows: np.ndarray, read: list[str]
-) -> Source:
+) -> ReadInput:
     """`read` are the annotations that the reference's steps read."""
     own = set() if "metadata" in request.joining else set(map(str, dataset.obs))  # metadata can replace any
     joined = [name for name in read if name not in own and name in known.table]
     others = (*request.joining.values(), request.scoring.pairs, *request.layouts.values())
-    return Source(
+    return ReadInput(
         dataset,
         rows,
         _paths(data),

@@ -17,14 +17,14 @@ SMALL = 20_000  # cells; up to here a thread a layout beats all threads on one l
 
 
 @dataclass(frozen=True)
-class LayoutInput:
+class SharedPoints:
     points: Points
     fingerprint: str  # of the reference that the points are
     neighbors: Neighbors | None = None  # the graph that layouts share, if it is given or already found
 
 
 def lay_out_all(
-    source: LayoutInput, methods: Mapping[str, Method], seeds: tuple[int, ...], runner: Runner
+    source: SharedPoints, methods: Mapping[str, Method], seeds: tuple[int, ...], runner: Runner
 ) -> dict[str, Layout]:
     """Each method's layouts. They are the same whichever other methods there are, and wherever they run."""
     layouts = {}
@@ -53,7 +53,7 @@ def lay_out_all(
 
 
 def _by_search(
-    source: LayoutInput, methods: Mapping[str, Method]
+    source: SharedPoints, methods: Mapping[str, Method]
 ) -> dict[tuple[int | None, int], dict[str, Method]]:
     """Methods share a search if they see the same columns, and need SHARED_K neighbours at most."""
     points, groups = source.points, defaultdict(dict)
@@ -65,7 +65,7 @@ def _by_search(
 
 
 def _searched(
-    source: LayoutInput, columns: int | None, methods: Mapping[str, Method], runner: Runner
+    source: SharedPoints, columns: int | None, methods: Mapping[str, Method], runner: Runner
 ) -> tuple[object, object]:
     """The points and neighbours that these methods lay out, as the executor passes them to tasks."""
     points, neighbors = source.points.cut(columns), source.neighbors

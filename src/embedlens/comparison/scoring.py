@@ -9,7 +9,7 @@ import pandas as pd
 
 from embedlens.comparison.held_out import lay_out_held_out
 from embedlens.comparison.inputs import Input
-from embedlens.comparison.laying_out import LayoutInput, lay_out_all
+from embedlens.comparison.laying_out import SharedPoints, lay_out_all
 from embedlens.comparison.runner import Runner
 from embedlens.findings.words import plural
 from embedlens.measures import HeldOut, Scores, ScoringOptions, score_layouts, yardstick
@@ -61,7 +61,7 @@ class Scoring:
         scores = runner.run("Scoring", compute, key=key, in_steps=True)
         return _without_pcs(scores) if _PCS in arrays else (scores, None)
 
-    def of_usual_methods(self, source: LayoutInput, seed: int, runner: Runner) -> pd.DataFrame:
+    def of_usual_methods(self, source: SharedPoints, seed: int, runner: Runner) -> pd.DataFrame:
         """An audit's yardstick. These layouts do not join the audited ones."""
         runner = runner.under("Yardstick")
         layouts = lay_out_all(source, {name: METHODS[name] for name in USUAL_METHODS}, (seed,), runner)

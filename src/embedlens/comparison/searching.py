@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from embedlens.comparison.inputs import Input
-from embedlens.comparison.laying_out import LayoutInput
+from embedlens.comparison.laying_out import SharedPoints
 from embedlens.comparison.runner import Runner
 from embedlens.measures.scores import SCORE_ALL_UP_TO
 from embedlens.neighbors import SHARED_K, Neighbors, search
@@ -20,7 +20,7 @@ SCORING_K = 30  # what geodesics are measured along
 
 @dataclass(frozen=True)
 class SharedGraph:
-    for_layouts: LayoutInput
+    for_layouts: SharedPoints
     neighbors: Neighbors  # of every cell, at the recall that scores need
     summary: Graph
 
@@ -30,16 +30,16 @@ class SharedGraph:
         return self.for_layouts.points.space
 
 
-def layout_input(prepared: Input) -> LayoutInput:
+def layout_input(prepared: Input) -> SharedPoints:
     """Before any search."""
     reference = prepared.reference
     if prepared.graph is not None:
-        return LayoutInput(
+        return SharedPoints(
             Points.without_features(len(prepared.graph)), reference.fingerprint, prepared.graph
         )
     points = Points.of(reference.X, reference.metric)
     points.check_enough()
-    return LayoutInput(points, reference.fingerprint)
+    return SharedPoints(points, reference.fingerprint)
 
 
 def shared_graph(prepared: Input, runner: Runner) -> SharedGraph:
@@ -48,7 +48,7 @@ def shared_graph(prepared: Input, runner: Runner) -> SharedGraph:
     if neighbors is None:
         title, key = "Finding neighbours", source.fingerprint
         found = runner.run(title, find_neighbors, points, SHARED_K, key=key)
-        source = LayoutInput(points, source.fingerprint, found)
+        source = SharedPoints(points, source.fingerprint, found)
         if found.exact:
             neighbors = all_rows(points, found, SHARED_K)
         else:  # layouts do not suffer from a few missed neighbours, but scores would
