@@ -37,7 +37,7 @@ def technical_cause(
 
 def as_doublets(evidence: Evidence, rows: np.ndarray, side: int = 0) -> Cause | None:
     found = evidence.doublet_test(rows) if evidence.doublet_test else None
-    return found and Cause("doublets", side, (found.depth, found.parents_depth), found.parents)
+    return Cause("doublets", side, (found.depth, found.parents_depth), found.parents) if found else None
 
 
 def _damage(

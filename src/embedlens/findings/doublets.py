@@ -66,7 +66,7 @@ class DoubletTest:
             return None
         # Products across the two folds are free of sampling noise.
         offsets = self.means - (_fold_means(profile) * self.scale)[:, None]
-        products = np.float64(offsets[0] @ offsets[1].T)
+        products = (offsets[0] @ offsets[1].T).astype(np.float64)
         # If a shallower or far larger cluster matches alone, these are its deep cells, or a step on a path.
         rivals = np.union1d(
             candidates, np.flatnonzero((inside < clusters.sizes / 2) & (clusters.sizes > 3 * len(rows)))

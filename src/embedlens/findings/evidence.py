@@ -92,7 +92,7 @@ class Evidence:
 
     @cached_property
     def doublet_test(self) -> DoubletTest | None:
-        return self.genes and DoubletTest.of(self.indices, self.genes, self.clusters)
+        return None if self.genes is None else DoubletTest.of(self.indices, self.genes, self.clusters)
 
     def marker_names(self, group: str) -> list[str]:
         return [] if self.genes is None else self.genes.names[self.markers.get(group, [])].tolist()

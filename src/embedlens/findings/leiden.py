@@ -19,10 +19,10 @@ def leiden(indices: np.ndarray, resolution: float = 1.0) -> np.ndarray:
         _move(graph, resolution, community, within=None)
         part = np.arange(len(community), dtype=np.int32)
         _move(graph, resolution, part, within=community)
-        _, first, part = np.unique(part, return_index=True, return_inverse=True)
+        _, first, node = np.unique(part, return_index=True, return_inverse=True)
         if len(first) == len(community):
             return by_size(node_of_row)
-        graph, node_of_row = _aggregate(graph, part), part[node_of_row]
+        graph, node_of_row = _aggregate(graph, node), node[node_of_row]
         community = np.unique(community[first], return_inverse=True)[1].astype(np.int32)
 
 

@@ -55,7 +55,8 @@ def misplaced_groups(evidence: Evidence, picture: Picture) -> Iterator[Claim]:
         is_beside &= DRAWN_NEARER * in_picture <= usual_scale * in_data
         links = true_links[inside].max(axis=0)
         # On a rolled sheet the nearest centroid is on another layer, and the linked group is the relative.
-        is_stranger = (links < max(_TRACE, links[relative] / 4)) & (farther >= CLEARLY_NEARER)
+        few_links = max(_TRACE, min(SOME_LINKS, links[relative]), links[relative] / 4)
+        is_stranger = (links < few_links) & (farther >= CLEARLY_NEARER)
         is_wrong = is_beside & is_stranger & (nearer >= DRAWN_NEARER) & (farther * nearer >= MISPLACED)
         if is_wrong.any():
             stranger = int(np.where(is_wrong, farther * nearer, 0).argmax())

@@ -27,7 +27,7 @@ def size_errors(evidence: Evidence, picture: Picture) -> Iterator[Claim]:
     if len(judged) < 2:
         return
     typical = judged[np.argsort(drawn[judged] / true[judged], kind="stable")[len(judged) // 2]]
-    for code in judged:
+    for code in judged.tolist():
         was, shown = true[code] / true[typical], drawn[code] / drawn[typical]
         if (error := max(was / shown, shown / was)) > SIZE_RATIO:
             yield Claim(

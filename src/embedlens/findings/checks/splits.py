@@ -144,7 +144,8 @@ def _groups_at_border(evidence: Evidence, a: np.ndarray, b: np.ndarray) -> tuple
 @claim_check(FALSE_SPLIT, EXAGGERATED_GAP, UNCLEAR_SPLIT, REAL_SPLIT, conclude=_conclude)
 def splits(evidence: Evidence, picture: Picture) -> Iterator[Claim]:
     """Where a group's cut is one of the picture's too, a label tells it better, and a cluster worse."""
-    of_groups, whole = [], picture.once(whole_split, evidence)
+    of_groups: list[Claim] = []
+    whole = picture.once(whole_split, evidence)
     for name, split in picture.once(group_splits, evidence).items():
         of_groups += split.cuts_within_bodies((name,))
         if evidence.has_labels:

@@ -105,7 +105,7 @@ def tear(claim: Claim, wording: Wording) -> str:
     where = "a seam" if n_seams == 1 else f"at least {n_seams} seams"
     return (
         f"{wording.layout} tears the data along {where}: {wording.cells(cells)} are drawn far from some "
-        "of their nearest neighbours. In the data there is no edge there."
+        "of their nearest neighbours. The data have no such edge."
     )
 
 
