@@ -12,12 +12,12 @@ import numpy as np
 import scipy.fft
 
 from embedlens.engine.fields.convolution import Convolution, fitting_size, spectrum_of
-from embedlens.engine.fields.splines import Frame, Places
+from embedlens.engine.fields.splines import Frame, Places, own_slope
 from embedlens.errors import InputError
 from embedlens.numerics.jit import kernel
 from embedlens.numerics.simd import WIDTH, load, maximum, minimum, spill
 
-SPACING = 0.5  # κ is about 1 wide
+COARSE_SPACING = 0.5  # κ is about 1 wide
 _LEAST_NODES = 32  # along the longer side, for a layout that is still small
 _MOST_NODES = 2048
 _MARGIN = 5  # nodes beyond the cells: the splines' width, and room for the wrap-around to fade
@@ -27,12 +27,14 @@ _HEADROOM = 1.08  # for a layout that has outgrown its grid: a new one costs as 
 class _Kernel(NamedTuple):
     spectrum: np.ndarray
     floor: float  # κ's least value, left out because it would drown a small layout's gradient in float32
+    own_slope: tuple[float, float]
 
 
 class Mesh:
     """Its grid is kept from one `build` to the next while the cells fit it."""
 
-    def __init__(self) -> None:
+    def __init__(self, usual_spacing: float = COARSE_SPACING) -> None:
+        self.usual_spacing = usual_spacing
         self.spacing, self.shape = 0.0, (0, 0)
         self.source_places: Places | None = None
 
@@ -46,14 +48,14 @@ class Mesh:
         self.convolution.run(self.kernel.spectrum)
 
     def evaluate(self, targets: np.ndarray, pushes: np.ndarray, potentials: np.ndarray) -> None:
-        places = self.source_places
+        places, own = self.source_places, self.kernel.own_slope
         if places is None or targets is not self.sources:
-            places = Places(len(targets))
+            places, own = Places(len(targets)), (0.0, 0.0)
             places.locate(targets, self.frame)
-        places.read(self.convolution.grid, self.kernel.floor * len(self.sources), pushes, potentials)
+        places.read(self.convolution.grid, self.kernel.floor * len(self.sources), own, pushes, potentials)
 
     def _fit_grid(self, width: float, height: float) -> None:
-        spacing = _spacing(max(width, height))
+        spacing = _spacing(max(width, height), self.usual_spacing)
         rows, columns = int(width / spacing + _MARGIN), int(height / spacing + _MARGIN)
         if spacing == self.spacing:
             if rows <= self.shape[0] and columns <= self.shape[1]:
@@ -63,12 +65,12 @@ class Mesh:
         self.kernel, self.convolution = _kernel(self.shape, spacing), Convolution(self.shape)
 
 
-def _spacing(span: float) -> float:
-    """Powers of two times SPACING, so that a kernel's spectrum serves many epochs."""
+def _spacing(span: float, usual: float) -> float:
+    """Powers of two times the usual one, so that a kernel's spectrum serves many epochs."""
     finest, coarsest = (
-        math.log2(max(span, 1e-12) / nodes / SPACING) for nodes in (_MOST_NODES, _LEAST_NODES)
+        math.log2(max(span, 1e-12) / nodes / usual) for nodes in (_MOST_NODES, _LEAST_NODES)
     )
-    return SPACING * 2.0 ** max(math.ceil(finest), min(math.floor(coarsest), 0))
+    return usual * 2.0 ** max(math.ceil(finest), min(math.floor(coarsest), 0))
 
 
 @lru_cache(4)
@@ -78,7 +80,8 @@ def _kernel(shape: tuple[int, int], spacing: float) -> _Kernel:
     kappa = 1 / (1 + d2)
     quarter = scipy.fft.dctn((d2[-1, -1] - d2) * kappa * kappa[-1, -1], type=1)  # κ is even along both axes
     quarter *= _influence(shape)
-    return _Kernel(spectrum_of(scipy.fft.idctn(quarter, type=1)[:-1, :-1]), float(kappa[-1, -1]))
+    values = scipy.fft.idctn(quarter, type=1)[:-1, :-1]
+    return _Kernel(spectrum_of(values), float(kappa[-1, -1]), own_slope(values[:4, :4]))
 
 
 def _influence(shape: tuple[int, int]) -> np.ndarray:

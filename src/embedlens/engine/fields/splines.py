@@ -60,11 +60,43 @@ class Places:
         """Fill the grid with one unit of charge for each cell."""
         share(_spread, 0, len(grid), *self.arrays, _SQUARE_WEIGHTS, grid)
 
-    def read(self, grid: np.ndarray, floor: float, pushes: np.ndarray, potentials: np.ndarray) -> None:
-        """At each cell, −½ of the grid's gradient, and its value plus `floor`."""
+    def read(
+        self, grid: np.ndarray, floor: float, own_slope: tuple[float, float], pushes: np.ndarray, potentials: np.ndarray
+    ) -> None:
+        """At each cell, −½ of the grid's gradient less `own_slope`, and the grid's value plus `floor`."""
         corners, _, along_x, along_y = self.arrays
-        field = grid, self.frame.per_unit, floor
+        field = grid, self.frame.per_unit, floor, own_slope
         share(_read, 0, self.n, corners, along_x, along_y, _WEIGHTS, _DIRECTIONS, *field, pushes, potentials)
+
+
+def own_slope(kernel: np.ndarray) -> tuple[float, float]:
+    """The slope that a cell reads off its own charge is t(1 − t)(1 − 2t) × (a + b t(1 − t)). Returns a and b.
+
+    A true cell does not push itself. Left in, this error changes sign every few epochs, which resets the
+    optimiser's gains and stalls the layout's growth. `kernel` holds the values at offsets of 0 to 3 nodes.
+    """
+    return tuple((_OWN_SLOPE @ kernel.ravel()).tolist())
+
+
+def _own_slope_table() -> np.ndarray:
+    """How each of the kernel's 4 × 4 values enters a and b, for the average place along the other axis."""
+    at_offset = np.abs(np.arange(4)[:, None] - np.arange(4)) == np.arange(4)[:, None, None]
+    t = (np.arange(16) + 0.5) / 16
+    weights = np.vander(t, 4, increasing=True) @ _WEIGHTS
+    slopes = np.vander(t, 3, increasing=True) * [1, 2, 3] @ _WEIGHTS[1:]
+    along = np.einsum("ti,tj,oij->to", slopes, weights, at_offset)
+    across = np.einsum("ti,tj,oij->o", weights, weights, at_offset) / len(t)
+    shapes = (t * (1 - t) * (1 - 2 * t))[:, None] * np.vander(t * (1 - t), 2, increasing=True)
+    return np.kron(np.linalg.lstsq(shapes, along)[0], across)
+
+
+_OWN_SLOPE = _own_slope_table()
+
+
+@inline
+def _own_slope_at(t: Lanes, coefficients: tuple[float, float]) -> Lanes:
+    a, b = coefficients
+    return t * (1 - t) * (1 - 2 * t) * (a + b * (t * (1 - t)))
 
 
 @tiled(16 * WIDTH)
@@ -147,13 +179,14 @@ def _read(
     grid: np.ndarray,
     per_unit: float,
     floor: float,
+    own_slope: tuple[float, float],
     pushes: np.ndarray,
     potentials: np.ndarray,
 ) -> None:
     for at in range(start, stop, WIDTH):
         x, y = load(along_x, at), load(along_y, at)
         weights, slopes = _weights_and_slopes(table, y)
-        value = by_x = by_y = x * 0
+        value, by_x, by_y = x * 0, -_own_slope_at(x, own_slope), -_own_slope_at(y, own_slope)
         for row in range(4):
             nodes = gather_runs(grid, corners, at, 1, row * grid.shape[1])
             weight = ((table[3, row] * x + table[2, row]) * x + table[1, row]) * x + table[0, row]

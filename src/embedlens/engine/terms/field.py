@@ -8,6 +8,7 @@ import numpy as np
 from embedlens.engine.affinities import Affinities
 from embedlens.engine.blocks import padded
 from embedlens.engine.fields import ExactSum, Mesh, Tree
+from embedlens.engine.fields.mesh import COARSE_SPACING
 from embedlens.engine.problem import Force, Problem, Schedule
 from embedlens.engine.rows import add_scaled
 from embedlens.engine.workers import share
@@ -77,6 +78,11 @@ def _choose_solver(problem: Problem) -> Solver:
     if n_sources <= _MOST_FOR_EXACT.get(dims, _MOST_FOR_EXACT_OTHERWISE):
         return ExactSum(problem.axes)
     if dims == 2:
-        return Mesh()
+        return Mesh(_mesh_spacing(problem.n)) if problem.frozen is None else Mesh()
     # The tree serves cells in groups, which would make a new cell's place depend on its batch.
     return Tree(problem.axes) if problem.frozen is None else ExactSum(problem.axes)
+
+
+def _mesh_spacing(n: int) -> float:
+    """Finer for fewer cells: each then has few others close by, whose errors on the mesh would average out."""
+    return min(max(COARSE_SPACING * (n / 40_000) ** 0.25, 0.3), COARSE_SPACING)
