@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from embedlens.engine.blocks import Blocks, pack_edges
+from embedlens.engine.coarsening import find_metacells
 from embedlens.engine.graphs import Graph, local_scales, supervise
 from embedlens.engine.ordering import locality_order, renumber
 from embedlens.errors import InputError
@@ -73,6 +74,11 @@ class Affinities:
         from scipy.sparse.csgraph import connected_components
 
         return connected_components(self.edges, connection="strong")[1]
+
+    @cached_property
+    def metacell_of(self) -> np.ndarray:
+        """The metacell of each cell, numbered from 0."""
+        return find_metacells(self.edges)
 
     def smoothed(self, values: np.ndarray, steps: int) -> np.ndarray:
         """Rows of values after steps of diffusion, each going 80% of the way to the neighbours' mean."""

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from embedlens.engine.optimizers import BatchOptimizer
 
 _CELLS_A_THREAD = 450  # with fewer, another thread costs more than it saves
-_CENTRE_EVERY = 10
+_CENTRE_EVERY = 25
 _LEAST_SIZE = 1e-5
 
 

@@ -43,8 +43,8 @@ def _along_a_line(district: np.ndarray, nearest: np.ndarray) -> np.ndarray:
     Threads take consecutive runs of cells, so few edges then join one thread's cells to another's.
     """
     count, step = district.max() + 1, 1 + len(district) // _SAMPLED_CELLS
-    ties = np.zeros((count, count))
-    np.add.at(ties, (district[::step, None], district[nearest[::step]]), 1)
+    pairs = district[::step, None] * count + district[nearest[::step]]
+    ties = np.bincount(pairs.ravel(), minlength=count * count).reshape(count, count).astype(float)
     ties += ties.T + 1e-3  # joins separate pieces
     scale = ties.sum(axis=1) ** -0.5
     fiedler = np.linalg.eigh(scale[:, None] * ties * scale)[1][:, -2] * scale

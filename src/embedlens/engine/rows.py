@@ -5,7 +5,7 @@ They take `Problem.few_axes`, so they are specialised on up to three dimensions 
 
 import numpy as np
 
-from embedlens.engine.workers import tiled
+from embedlens.engine.workers import share, tiled
 
 _GRAIN = 256
 
@@ -41,3 +41,9 @@ def add_scaled(start: int, stop: int, source: np.ndarray, weight: float, out: np
     """out += weight × source, for flat arrays"""
     for at in range(np.uint64(start), np.uint64(stop)):
         out[at] += np.float32(weight) * source[at]
+
+
+def add_weighted(start: int, stop: int, pushes: np.ndarray, weight: float, forces: np.ndarray) -> None:
+    """forces[start:stop] += weight × pushes[start:stop], on all workers"""
+    dims = forces.shape[1]
+    share(add_scaled, start * dims, stop * dims, pushes.ravel(), weight, forces.ravel())

@@ -47,7 +47,7 @@ class Recipe(Method):
     exaggeration: Exaggeration = field(default_factory=Exaggeration)
     regularizers: tuple[Regularizer, ...] = ()
     extra_terms: tuple[Term, ...] = ()
-    n_epochs: int | None = None  # None is UMAP's rule: 500, or 200 above 10,000 cells
+    n_epochs: int | None = None  # None is 250, or 200 above 10,000 cells
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -78,7 +78,7 @@ class Recipe(Method):
         graph = self.graph.for_size(max(2, 1 + int((n - 1) / (1 + partners))))
         n_epochs = self.n_epochs
         if n_epochs is None:
-            n_epochs = (500 if n <= SMALL_DATA else 200) + sum(
+            n_epochs = (250 if n <= SMALL_DATA else 200) + sum(
                 each.extra_epochs for each in self.regularizers
             )
         return replace(

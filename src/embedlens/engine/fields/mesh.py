@@ -67,9 +67,7 @@ class Mesh:
 
 def _spacing(span: float, usual: float) -> float:
     """Powers of two times the usual one, so that a kernel's spectrum serves many epochs."""
-    finest, coarsest = (
-        math.log2(max(span, 1e-12) / nodes / usual) for nodes in (_MOST_NODES, _LEAST_NODES)
-    )
+    finest, coarsest = (math.log2(max(span, 1e-12) / nodes / usual) for nodes in (_MOST_NODES, _LEAST_NODES))
     return usual * 2.0 ** max(math.ceil(finest), min(math.floor(coarsest), 0))
 
 

@@ -61,7 +61,12 @@ class Places:
         share(_spread, 0, len(grid), *self.arrays, _SQUARE_WEIGHTS, grid)
 
     def read(
-        self, grid: np.ndarray, floor: float, own_slope: tuple[float, float], pushes: np.ndarray, potentials: np.ndarray
+        self,
+        grid: np.ndarray,
+        floor: float,
+        own_slope: tuple[float, float],
+        pushes: np.ndarray,
+        potentials: np.ndarray,
     ) -> None:
         """At each cell, −½ of the grid's gradient less `own_slope`, and the grid's value plus `floor`."""
         corners, _, along_x, along_y = self.arrays

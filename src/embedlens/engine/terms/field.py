@@ -10,8 +10,7 @@ from embedlens.engine.blocks import padded
 from embedlens.engine.fields import ExactSum, Mesh, Tree
 from embedlens.engine.fields.mesh import COARSE_SPACING
 from embedlens.engine.problem import Force, Problem, Schedule
-from embedlens.engine.rows import add_scaled
-from embedlens.engine.workers import share
+from embedlens.engine.rows import add_weighted
 
 _MOST_FOR_EXACT = {2: 1500}  # by dimensions
 _MOST_FOR_EXACT_OTHERWISE = 6000
@@ -57,8 +56,7 @@ class _FieldForce(Force):
 
     def add(self, start: int, stop: int, positions: np.ndarray, weight: float, forces: np.ndarray) -> None:
         if self.frozen is None:
-            dims, scale = forces.shape[1], weight / self.mean_potential
-            share(add_scaled, start * dims, stop * dims, self.pushes.ravel(), scale, forces.ravel())
+            add_weighted(start, stop, self.pushes, weight / self.mean_potential, forces)
         else:
             forces[start:stop] += self.pushes[start:stop] * (weight / self.potentials[start:stop, None])
 
@@ -84,5 +82,5 @@ def _choose_solver(problem: Problem) -> Solver:
 
 
 def _mesh_spacing(n: int) -> float:
-    """Finer for fewer cells: each then has few others close by, whose errors on the mesh would average out."""
+    """Finer for fewer cells: each then has too few others close by for the mesh's errors to average out."""
     return min(max(COARSE_SPACING * (n / 40_000) ** 0.25, 0.3), COARSE_SPACING)

@@ -116,14 +116,17 @@ def _add_negatives_in_many_axes(
     axes: tuple[()],
     forces: np.ndarray,
 ) -> None:
-    tables = stack_tables(many_axes.N_TABLES, positions.shape[1])
+    rows, slots, partners = many_axes.table_shape(positions.shape[1])
+    tables = stack_tables(rows, slots)
     for row in range(start, stop, WIDTH):
         for lane in range(WIDTH):
             many_axes.begin_cell(tables, lane, positions, row + lane)
-        for pair in range(draws // 2):
-            at, other_at = _two_runs(key, epoch, 0 if same_for_all else row, pair, len(pool))
-            many_axes.gaps_to_run(tables, many_axes.GAPS, pool.T, at, same_for_all)
-            many_axes.gaps_to_run(tables, many_axes.OTHER_GAPS, pool.T, other_at, same_for_all)
-            many_axes.add_two_forces(tables, positions.shape[1], 1.0, 1.0, law, limit)
+        for first in range(0, draws, partners):
+            count = min(partners, draws - first)
+            for slot in range(0, count, 2):
+                runs = _two_runs(key, epoch, 0 if same_for_all else row, (first + slot) // 2, len(pool))
+                many_axes.meet_run(tables, slot, pool.T, runs[0], same_for_all)
+                many_axes.meet_run(tables, slot + 1, pool.T, runs[1], same_for_all)
+            many_axes.add_forces(tables, count, law, limit)
         for lane in range(WIDTH):
             many_axes.finish_cell(tables, lane, weight * degrees[row + lane], forces, row + lane)

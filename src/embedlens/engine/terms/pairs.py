@@ -119,14 +119,14 @@ def _add_pairs_in_many_axes(
     axes: tuple[()],
     forces: np.ndarray,
 ) -> None:
-    tables = stack_tables(many_axes.N_TABLES, positions.shape[1])
+    rows, slots, partners = many_axes.table_shape(positions.shape[1])
+    tables = stack_tables(rows, slots)
     for block in range(start // WIDTH, stop // WIDTH):
         for lane in range(WIDTH):
             many_axes.begin_cell(tables, lane, positions, heads[block * WIDTH + lane])
-        for at in range(offsets[block], offsets[block + 1], 2 * WIDTH):
-            many_axes.gaps_to_points(tables, many_axes.GAPS, positions, tails, at)
-            many_axes.gaps_to_points(tables, many_axes.OTHER_GAPS, positions, tails, at + WIDTH)
-            first, second = load(weights, at), load(weights, at + WIDTH)
-            many_axes.add_two_forces(tables, positions.shape[1], first, second, law, limit)
+        for at in range(offsets[block], offsets[block + 1], partners * WIDTH):
+            count = min(partners, (offsets[block + 1] - at) // WIDTH)
+            many_axes.meet_points(tables, count, positions, tails, weights, at)
+            many_axes.add_forces(tables, count, law, limit)
         for lane in range(WIDTH):
             many_axes.finish_cell(tables, lane, weight, forces, heads[block * WIDTH + lane])

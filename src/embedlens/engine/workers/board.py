@@ -28,7 +28,7 @@ from embedlens.numerics.simd import aligned_empty
 # The board's slots. _CALLS counts the posted calls, and is −1 once the board is closed. A flag for each tile
 # follows _FIRST_FLAG: 1 until a thread takes it. The gaps keep busy slots on separate cache lines.
 _N_THREADS, _CALLS, _FUNCTION, _START, _STOP, _TILE_SIZE, _N_TILES, IS_BUSY = range(8)
-_TILES_DONE, _ARGUMENTS = 16, 32
+_GRAIN_SIZE, _TILES_DONE, _ARGUMENTS = 8, 24, 40
 _FIRST_FLAG = _ARGUMENTS + ARGUMENT_WORDS
 
 _TILES_A_THREAD = 16  # so that a thread that finishes early can relieve the others
@@ -51,44 +51,44 @@ def tiled(grain: int) -> Callable[[Callable[..., None]], Any]:
     """Compile `function(start, stop, ...)` as a kernel for `share`, which cuts it at multiples of `grain`.
 
     Tiles run at once and their size follows the number of threads, so no result may depend on the cut.
+    Calling the decorated function only stores the call on a board.
     """
 
     def decorate(function: Callable[..., None]) -> Any:
         body = numba.njit(function, no_cpython_wrapper=True, **OPTIONS)
-        # A copy of `_post_body` under the function's own name and file, by which numba's disk cache knows it.
+        # A copy of `_store_body` under the function's name and file, by which numba's disk cache knows it.
         own = function.__code__
-        code = _post_body.__code__.replace(
+        code = _store_body.__code__.replace(
             co_filename=own.co_filename, co_firstlineno=own.co_firstlineno, co_name=own.co_name
         )
-        poster = FunctionType(code, globals() | {"_BODY": body, "_GRAIN": grain}, function.__name__)
-        poster.__qualname__, poster.__doc__ = function.__qualname__, function.__doc__
-        return kernel(poster)
+        storer = FunctionType(code, globals() | {"_BODY": body, "_GRAIN": grain}, function.__name__)
+        storer.__qualname__, storer.__doc__ = function.__qualname__, function.__doc__
+        return kernel(storer)
 
     return decorate
 
 
-_BODY, _GRAIN = None, 1  # each copy of `_post_body` has its own
+_BODY, _GRAIN = None, 1  # each copy of `_store_body` has its own
 
 
-def _post_body(board: np.ndarray, start: int, stop: int, arguments: tuple[Any, ...], wait: bool) -> None:
-    _post(board, store_call(_BODY, arguments, board, _ARGUMENTS), start, stop, _GRAIN, wait)
+def _store_body(board: np.ndarray, arguments: tuple[Any, ...]) -> None:
+    board[_FUNCTION], board[_GRAIN_SIZE] = store_call(_BODY, arguments, board, _ARGUMENTS), _GRAIN
 
 
-@inline
-def _post(board: np.ndarray, function: int, start: int, stop: int, grain: int, wait: bool) -> None:
-    """Without `wait`, the caller must keep the arguments alive and `finish` the call."""
+@kernel
+def post(board: np.ndarray, start: int, stop: int) -> None:
+    """Offer the tiles of the stored call. The caller keeps its arguments alive, and then calls `finish`."""
+    grain = board[_GRAIN_SIZE]
     if board[_N_THREADS] == 1 or stop - start <= grain:
-        call_tile(function, start, stop, board, _ARGUMENTS)
+        call_tile(board[_FUNCTION], start, stop, board, _ARGUMENTS)
         return
     size = grain * -((start - stop) // (grain * _TILES_A_THREAD * board[_N_THREADS]))  # rounded up
     n_tiles = -((start - stop) // size)
-    board[_FUNCTION], board[_START], board[_STOP] = function, start, stop
+    board[_START], board[_STOP] = start, stop
     board[_TILE_SIZE], board[_N_TILES], board[_TILES_DONE] = size, n_tiles, 0
     for tile in range(n_tiles):
         atomic_store(board, _FIRST_FLAG + tile, 1)
     atomic_store(board, _CALLS, board[_CALLS] + 1)
-    if wait:
-        finish(board)
 
 
 @kernel

@@ -7,7 +7,7 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any
 
-from embedlens.engine.workers.board import IS_BUSY, close_board, finish, new_board, serve
+from embedlens.engine.workers.board import IS_BUSY, close_board, finish, new_board, post, serve
 
 _THREADS_A_SIDE_THREAD = 3  # t-SNE's mesh, the one side job, is about a third of an epoch
 
@@ -26,16 +26,17 @@ class Team:
         while self._asleep:
             self._asleep.pop()
             self._wake_ups.put(None)
-        if self._side_job is None:
-            kernel(self.board, start, stop, arguments, True)
-            return
+        board = self.board
+        kernel(board, arguments)
         try:
-            self._side_board[IS_BUSY] = 1
-            kernel(self.board, start, stop, arguments, False)
-            self._run_side_job()
-        finally:
-            self._side_board[IS_BUSY] = 0
-            finish(self.board)
+            has_side_job = self._side_job is not None
+            if has_side_job:
+                self._side_board[IS_BUSY] = 1
+            post(board, start, stop)
+            if has_side_job:
+                self._run_side_job()
+        finally:  # also on Ctrl-C, as workers may be using the arguments
+            finish(board)
 
     def meanwhile(self, side_job: Callable[[], None], main_job: Callable[[], None]) -> None:
         """Run both. `side_job` gets a third of the threads, while the others run `main_job`'s first kernel.
@@ -52,7 +53,7 @@ class Team:
             if job is not None:
                 job()
         finally:
-            self.board = self._main_board
+            self.board, self._side_board[IS_BUSY] = self._main_board, 0
 
     def work(self, thread: int) -> None:
         while serve(self._main_board, self._side_board, thread):

@@ -5,11 +5,12 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core.codegen import get_host_cpu_features
 from numba.extending import lower_builtin, models, register_model, type_callable
 
+from embedlens.numerics.jit import CPU_FEATURES
+
 WIDTH = 16
-HAS_WIDE_REGISTERS = "+avx512f" in get_host_cpu_features().split(",")  # 32 of them, each a whole row
+HAS_WIDE_REGISTERS = "+avx512f" in CPU_FEATURES  # 32 of them, each a whole row
 FLOAT, INT = ir.FloatType(), ir.IntType(32)
 STRICT = ("nsz",)  # any flag stops numba from adding its own, which would allow reordering and fusing
 

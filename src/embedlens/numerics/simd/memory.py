@@ -93,11 +93,17 @@ def gather_points(
     builder: ir.IRBuilder, points: ir.Value, indices: ir.Value, at: ir.Value, dims: int
 ) -> ir.Value:
     """points[indices.flat[at : at + WIDTH]], for 32-bit indices"""
+    indexed = [_index(builder, indices, at, lane) for lane in range(WIDTH)]
+    if dims == 3:
+        kind = ir.VectorType(FLOAT, 3)
+        triples = [builder.load(_address(builder, points, row, 3, kind), align=4) for row in indexed]
+        rows = _transposed(builder, [shuffle(builder, triple, (0, 1, 2, 2)) for triple in triples])
+        return shuffle(builder, rows, range(3 * WIDTH))
     word, words = (ir.DoubleType(), dims // 2) if dims % 2 == 0 else (FLOAT, dims)  # two axes in one load
     gathered = ir.VectorType(word, WIDTH * words)(ir.Undefined)
     slots = _PAIR_SLOTS if dims == 2 else range(WIDTH)
-    for lane, slot in enumerate(slots):
-        point = _address(builder, points, _index(builder, indices, at, lane), dims, word)
+    for row, slot in zip(indexed, slots, strict=True):
+        point = _address(builder, points, row, dims, word)
         for part in range(words):
             value = builder.load(builder.gep(point, [INT(part)]), align=4)
             gathered = builder.insert_element(gathered, value, INT(slot * words + part))
@@ -116,8 +122,11 @@ def gather_runs(
     """As points, the four floats at array.flat[index × stride + offset], for indices.flat[at : at + WIDTH]"""
     first = builder.gep(array, [offset])
     starts = (builder.mul(_index(builder, indices, at, lane), stride) for lane in range(WIDTH))
-    runs = [builder.load(_address(builder, first, start, 1, _RUN), align=4) for start in starts]
-    # Four 4 × 4 transposes side by side, so that nothing moves between the quarters of a register.
+    return _transposed(builder, [builder.load(_address(builder, first, start, 1, _RUN), align=4) for start in starts])
+
+
+def _transposed(builder: ir.IRBuilder, runs: list[ir.Value]) -> ir.Value:
+    """Sixteen runs of four as four rows: 4 × 4 transposes that move nothing between a register's quarters."""
     a, b, c, d = (_joined(builder, runs[lane::4]) for lane in range(4))
 
     def pick(left: ir.Value, right: ir.Value, *pattern: int) -> ir.Value:
