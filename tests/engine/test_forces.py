@@ -193,3 +193,12 @@ def test_fast_fields_are_close_to_the_exact_sum(solver, dims, error, size):
     (pushes, z), (exact_pushes, exact_z) = field_of(solver, Y), field_of(ExactSum(tuple(range(dims))), Y)
     assert np.linalg.norm(pushes - exact_pushes) < error * np.linalg.norm(exact_pushes)
     assert z == pytest.approx(exact_z, rel=error)
+
+
+@pytest.mark.parametrize("dims", [2, 6, 70])
+def test_a_limit_clips_each_coordinate_of_each_pair(dims):
+    problem, law = make_problem(dims), Spring(0.3)
+    gaps = problem.start[:, None] - problem.start
+    expected = np.einsum("ij,ijd->id", problem.affinities.edges.toarray(), np.clip(-0.6 * gaps, -2, 2))
+    forces = evaluate(terms.Attraction(law, ONE, limit=2.0).bind(problem), problem)
+    np.testing.assert_allclose(forces, expected, atol=1e-4)

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 from embedlens.engine.affinities import Affinities
-from embedlens.engine.coarsening import METACELLS, at_most, by_row_shares, contract, find_metacells
+from embedlens.engine.coarsening import METACELLS, at_most, by_row_shares, contract
 
 FAR = 1.0  # the largest of `Metacells.spacing`
 
@@ -32,7 +32,7 @@ class Metacells:
     @classmethod
     def of(cls, affinities: Affinities, features: np.ndarray | None) -> Self:
         n = len(affinities)
-        metacell_of = at_most(find_metacells(affinities.edges), 2 * METACELLS, features)
+        metacell_of = at_most(affinities.metacell_of, 2 * METACELLS, features)
         sizes = np.bincount(metacell_of).astype(np.float64)
         reached = contract(affinities.edges, None, metacell_of)
         ties = contract(reached, metacell_of, np.arange(len(sizes), dtype=np.int32)).toarray().astype(float)

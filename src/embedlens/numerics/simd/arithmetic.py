@@ -154,8 +154,8 @@ def exp2(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
 @primitive(lambda a, b: LanesType())
 def dot(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
     """Lane by lane, the inner product of two sets of points."""
+    rows = [range(row * WIDTH, (row + 1) * WIDTH) for row in range(max(a.rows, b.rows))]
     a, b = _matched(builder, a, b)
-    rows = [range(first, first + WIDTH) for first in range(0, a.type.count, WIDTH)]
     products = [_multiply(builder, shuffle(builder, a, row), shuffle(builder, b, row)) for row in rows]
     return reduce(lambda left, right: _add(builder, left, right), products)
 

@@ -28,7 +28,15 @@ class LanesType(types.Type):
 @register_model(LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: LanesType) -> None:
-        super().__init__(manager, lanes, ir.VectorType(FLOAT, WIDTH * lanes.rows))
+        super().__init__(manager, lanes, ir.VectorType(FLOAT, WIDTH * stored_rows(lanes.rows)))
+
+
+def stored_rows(rows: int) -> int:
+    """The next power of two. LLVM splits such a vector into registers, and drops the rows that nothing reads.
+
+    Other lengths are taken apart float by float, which is three times slower.
+    """
+    return 1 << (rows - 1).bit_length()
 
 
 def shuffle(builder: ir.IRBuilder, vector: ir.Value, picks: Iterable[int]) -> ir.Value:
@@ -53,7 +61,7 @@ def primitive(result: Callable[..., types.Type | None]) -> Callable[..., Callabl
     """Make `emit(builder, *arguments)` callable from kernels as `emit(*arguments)`.
 
     `result` maps the arguments' types to the result's. Arrays arrive as pointers to their data, integers as
-    int64, floats as float32, and tuples as their length.
+    int64, floats as float32, and tuples as their length. Vectors have their type's `rows`.
     """
 
     def define(emit: Callable[..., ir.Value | None]) -> Callable[..., Any]:
@@ -71,6 +79,8 @@ def lowering(emit: Callable[..., ir.Value | None]) -> Callable[..., ir.Value]:
                 return context.make_array(kind)(context, builder, value).data
             if isinstance(kind, types.BaseTuple):
                 return len(kind)
+            if isinstance(kind, LanesType):
+                value.rows = kind.rows
             if isinstance(kind, types.Number):
                 target = types.int64 if isinstance(kind, types.Integer) else types.float32
                 return context.cast(builder, value, kind, target)

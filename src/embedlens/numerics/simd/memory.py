@@ -14,7 +14,7 @@ from numba import float32, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from embedlens.numerics.simd.lanes import FLOAT, INT, WIDTH, LanesType, primitive, shuffle, widen
+from embedlens.numerics.simd.lanes import FLOAT, INT, WIDTH, LanesType, primitive, shuffle, stored_rows, widen
 
 _INDEX = ir.IntType(64)
 _RUN = ir.VectorType(FLOAT, 4)
@@ -40,16 +40,21 @@ def _address(builder: ir.IRBuilder, data: ir.Value, row: ir.Value, stride: int, 
     return builder.bitcast(builder.gep(data, [builder.mul(row, _INDEX(stride))]), kind.as_pointer())
 
 
+def _stored_axes(dims: int) -> list[int]:
+    """The axis in each stored row. The spare rows repeat the last."""
+    return [min(row, dims - 1) for row in range(stored_rows(dims))]
+
+
 def _by_axis(builder: ir.IRBuilder, points: ir.Value, slots: Sequence[int] = range(WIDTH)) -> ir.Value:
     """Behind a fence, or LLVM moves this shuffle past later arithmetic, where it costs three times over."""
     dims = points.type.count // WIDTH
-    rows = shuffle(builder, points, (slot * dims + axis for axis in range(dims) for slot in slots))
+    rows = shuffle(builder, points, (slot * dims + axis for axis in _stored_axes(dims) for slot in slots))
     name, kind = f"llvm.arithmetic.fence.v{rows.type.count}f32", ir.FunctionType(rows.type, [rows.type])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [rows])
 
 
 def _by_point(builder: ir.IRBuilder, values: ir.Value) -> ir.Value:
-    dims = values.type.count // WIDTH
+    dims = values.rows
     return shuffle(builder, values, (axis * WIDTH + lane for lane in range(WIDTH) for axis in range(dims)))
 
 
@@ -85,7 +90,7 @@ def load_points(builder: ir.IRBuilder, points: ir.Value, row: ir.Value, dims: in
 def repeat_point(builder: ir.IRBuilder, points: ir.Value, row: ir.Value, dims: int) -> ir.Value:
     """points[row] in every lane"""
     point = builder.load(_address(builder, points, row, dims, ir.VectorType(FLOAT, dims)), align=4)
-    return shuffle(builder, point, (axis for axis in range(dims) for _ in range(WIDTH)))
+    return shuffle(builder, point, (axis for axis in _stored_axes(dims) for _ in range(WIDTH)))
 
 
 @primitive(lambda points, indices, at, axes: _if_float32(points, LanesType(len(axes))))
@@ -97,8 +102,7 @@ def gather_points(
     if dims == 3:
         kind = ir.VectorType(FLOAT, 3)
         triples = [builder.load(_address(builder, points, row, 3, kind), align=4) for row in indexed]
-        rows = _transposed(builder, [shuffle(builder, triple, (0, 1, 2, 2)) for triple in triples])
-        return shuffle(builder, rows, range(3 * WIDTH))
+        return _transposed(builder, [shuffle(builder, triple, _stored_axes(3)) for triple in triples])
     word, words = (ir.DoubleType(), dims // 2) if dims % 2 == 0 else (FLOAT, dims)  # two axes in one load
     gathered = ir.VectorType(word, WIDTH * words)(ir.Undefined)
     slots = _PAIR_SLOTS if dims == 2 else range(WIDTH)
@@ -122,7 +126,9 @@ def gather_runs(
     """As points, the four floats at array.flat[index × stride + offset], for indices.flat[at : at + WIDTH]"""
     first = builder.gep(array, [offset])
     starts = (builder.mul(_index(builder, indices, at, lane), stride) for lane in range(WIDTH))
-    return _transposed(builder, [builder.load(_address(builder, first, start, 1, _RUN), align=4) for start in starts])
+    return _transposed(
+        builder, [builder.load(_address(builder, first, start, 1, _RUN), align=4) for start in starts]
+    )
 
 
 def _transposed(builder: ir.IRBuilder, runs: list[ir.Value]) -> ir.Value:
@@ -164,14 +170,14 @@ def add_run(builder: ir.IRBuilder, array: ir.Value, at: ir.Value, spilled: ir.Va
 @primitive(lambda points, row, values: _if_float32(points, types.none))
 def store_points(builder: ir.IRBuilder, points: ir.Value, row: ir.Value, values: ir.Value) -> None:
     """points[row : row + WIDTH] = values"""
-    address = _address(builder, points, row, values.type.count // WIDTH, values.type)
-    builder.store(_by_point(builder, values), address, align=4)
+    by_point = _by_point(builder, values)
+    builder.store(by_point, _address(builder, points, row, values.rows, by_point.type), align=4)
 
 
 @primitive(lambda points, row, values: _if_float32(points, types.none))
 def add_points(builder: ir.IRBuilder, points: ir.Value, row: ir.Value, values: ir.Value) -> None:
     """points[row : row + WIDTH] += values"""
-    _add_at(builder, points, row, values.type.count // WIDTH, _by_point(builder, values))
+    _add_at(builder, points, row, values.rows, _by_point(builder, values))
 
 
 @primitive(lambda points, indices, at, values: _if_float32(points, types.none))
@@ -179,7 +185,7 @@ def scatter_add_points(
     builder: ir.IRBuilder, points: ir.Value, indices: ir.Value, at: ir.Value, values: ir.Value
 ) -> None:
     """points[indices.flat[at : at + WIDTH]] += values"""
-    dims = values.type.count // WIDTH
+    dims = values.rows
     for lane in range(WIDTH):
         point = shuffle(builder, values, range(lane, WIDTH * dims, WIDTH))
         _add_at(builder, points, _index(builder, indices, at, lane), dims, point)
