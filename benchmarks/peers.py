@@ -36,10 +36,6 @@ def manifolds(X, kind, **settings):
     return getattr(manifolds_rs, kind)(ann="ivf", **settings).fit_transform(X)
 
 
-def dreams(X, seed=0):
-    return manifolds(X, "DREAMS", approx="fft_3k", n_epochs=750, seed=seed)
-
-
 ORIGINALS = {
     "umap": umap_learn,
     "tsne": open_tsne,

@@ -1,7 +1,7 @@
-"""Our layouts' quality beside the originals', and `balanced` beside the other methods.
+"""Our layouts' quality beside the originals'.
 
 python -m benchmarks.quality [--methods umap,tsne,pacmap] [--seeds 5] [--cache DIR] [DATA...]
-python -m benchmarks.quality --methods balanced|mid-near [DATA...]
+python -m benchmarks.quality --methods mid-near [DATA...]
 """
 
 import argparse
@@ -18,7 +18,13 @@ from embedlens.numerics.space import Space
 
 DATA = ("oli", "s1k", "frey", "paul15", "mammoth", "kang_ifnb", "hipc_flow", "fashion50")
 # How much lower than the original's each score may be.
-ALLOWED = {"overlap": 0.01, "trustworthiness": 0.01, "knn_accuracy": 0.01, "triplet_accuracy": 0.02}
+ALLOWED = {
+    "overlap": 0.01,
+    "trustworthiness": 0.01,
+    "knn_accuracy": 0.01,
+    "triplet_accuracy": 0.02,
+    "geodesic_correlation": 0.03,
+}
 ONE_SEED_FROM = 20_000  # rows
 
 
@@ -52,28 +58,11 @@ def against_original(name, method, seeds, cache):
     ours = [el.embed(X, method, rng=seed) for seed in seeds]
     scores = mean_scores(X, labels, {"ours": np.array(ours), "original": np.array(theirs)})
     lead = scores.loc["ours"] - scores.loc["original"]
-    cells = {
-        measure: three_places(scores.loc["ours", measure])
-        + three_places(lead[measure], "+").join((" (", ")"))
-        if np.isfinite(lead[measure])
-        else ""
-        for measure in ALLOWED
-    }
+    cells = dict.fromkeys(ALLOWED, "")
+    for measure in lead.dropna().index:
+        cells[measure] = f"{scores.loc['ours', measure]:.3f} ({lead[measure]:+.3f})"
     missed = [measure for measure, allowed in ALLOWED.items() if lead[measure] < -allowed]
     yield {"method": method, "data": name, "seeds": len(seeds), **cells, "misses": ", ".join(missed)}
-
-
-def against_other_methods(name, method, seeds, cache):
-    X, labels = load(name)
-    layouts = {
-        each: [el.embed(X, each, rng=seed) for seed in seeds]
-        for each in (method, "tsne", "umap", "pacmap", "pca")
-    }
-    layouts["DREAMS"] = list(peer_layouts(peers.dreams, name, "dreams", seeds, cache))
-    measures = "overlap", "triplet_accuracy", "geodesic_correlation", "knn_accuracy"
-    scores = mean_scores(X, labels, {each: np.array(arrays) for each, arrays in layouts.items()}, measures)
-    for measure in measures:
-        yield {"data": name, "measure": measure} | scores[measure].map(three_places).to_dict()
 
 
 def mid_near_sources(name, method, seeds, cache):
@@ -90,9 +79,7 @@ def mid_near_sources(name, method, seeds, cache):
 
 def rows(arguments):
     for method in arguments.methods.split(","):
-        compare = {"balanced": against_other_methods, "mid-near": mid_near_sources}.get(
-            method, against_original
-        )
+        compare = mid_near_sources if method == "mid-near" else against_original
         for name in arguments.data:
             seeds = range(arguments.seeds if len(load(name)[0]) < ONE_SEED_FROM else 1)
             yield from compare(name, method, seeds, arguments.cache)

@@ -184,6 +184,6 @@ def test_densmap_keeps_densities_that_umap_evens_out():
 
 def test_the_anchor_trades_local_for_global():
     X = blobs(800, count=1)[0]
-    local, far = el.embed(X, "balanced", anchor=0), el.embed(X, "balanced", anchor=1)
+    local, far = (el.embed(X, "tsne", init="mds", anchor=anchor) for anchor in (0, 1))
     assert el.measures.overlap(X, local) > el.measures.overlap(X, far)
     assert el.measures.triplet_accuracy(X, local) < el.measures.triplet_accuracy(X, far)

@@ -13,7 +13,8 @@ from embedlens.numerics.matrix import as_matrix
 from embedlens.numerics.random import generator
 
 SCALINGS = ("larger", "smaller", "axes", "range", "none")
-_QUANTILES = 64
+_QUANTILES = 65
+_CROWDED = 0.1  # an axis is crowded if the middle half of the cells spans less than this share of it
 
 # (features or None, affinities, number of axes, seed) -> positions of any size. Features and positions have
 # their rows in the input's order.
@@ -51,7 +52,7 @@ class Start(Part):
     init_size: float = 1.0
     init_jitter: float = 0.01  # sd of seeded noise, as a share of the larger axis's sd
     init_gain_if_cut: float = 1.0  # multiplies the size when the input was cut to `max_columns`
-    init_evening: float = 0.0  # the share of each axis that is replaced by the cells' ranks along it
+    init_evening: float = 0.0  # the share of a crowded axis that is replaced by the cells' ranks along it
     init_smoothing: int = 0  # steps of averaging over the graph
 
     def __post_init__(self) -> None:
@@ -122,7 +123,7 @@ class Start(Part):
 
 
 def _evened(positions: np.ndarray, share: float) -> np.ndarray:
-    """Spreads out crowded stretches of each axis, and keeps its range and order.
+    """Spreads the cells out along each crowded axis, and keeps its range and order.
 
     Heavy tails leave most cells in one speck of a PCA, where the first step would mix their clusters.
     """
@@ -130,6 +131,11 @@ def _evened(positions: np.ndarray, share: float) -> np.ndarray:
     for values in positions.T:
         sample = np.append(values[:: 1 + len(values) // 4096], [values.min(), values.max()])
         quantiles = np.quantile(sample, np.linspace(0, 1, _QUANTILES))
+        middle_half = quantiles[3 * _QUANTILES // 4] - quantiles[_QUANTILES // 4]
+        crowding = 1 - middle_half / (_CROWDED * np.ptp(quantiles) or np.inf)
+        if crowding <= 0:
+            axes.append(values)
+            continue
         ranks = np.interp(values, quantiles, np.linspace(quantiles[0], quantiles[-1], _QUANTILES))
-        axes.append((1 - share) * values + share * ranks)
+        axes.append(values + share * crowding * (ranks - values))
     return np.column_stack(axes)

@@ -28,7 +28,7 @@ from embedlens.numerics.simd import aligned_empty
 # The board's slots. _CALLS counts the posted calls, and is −1 once the board is closed. A flag for each tile
 # follows _FIRST_FLAG: 1 until a thread takes it. The gaps keep busy slots on separate cache lines.
 _N_THREADS, _CALLS, _FUNCTION, _START, _STOP, _TILE_SIZE, _N_TILES, IS_BUSY = range(8)
-_GRAIN_SIZE, _TILES_DONE, _ARGUMENTS = 8, 24, 40
+GRAIN_SIZE, _TILES_DONE, _ARGUMENTS = 8, 24, 40
 _FIRST_FLAG = _ARGUMENTS + ARGUMENT_WORDS
 
 _TILES_A_THREAD = 16  # so that a thread that finishes early can relieve the others
@@ -72,13 +72,13 @@ _BODY, _GRAIN = None, 1  # each copy of `_store_body` has its own
 
 
 def _store_body(board: np.ndarray, arguments: tuple[Any, ...]) -> None:
-    board[_FUNCTION], board[_GRAIN_SIZE] = store_call(_BODY, arguments, board, _ARGUMENTS), _GRAIN
+    board[_FUNCTION], board[GRAIN_SIZE] = store_call(_BODY, arguments, board, _ARGUMENTS), _GRAIN
 
 
 @kernel
 def post(board: np.ndarray, start: int, stop: int) -> None:
     """Offer the tiles of the stored call. The caller keeps its arguments alive, and then calls `finish`."""
-    grain = board[_GRAIN_SIZE]
+    grain = board[GRAIN_SIZE]
     if board[_N_THREADS] == 1 or stop - start <= grain:
         call_tile(board[_FUNCTION], start, stop, board, _ARGUMENTS)
         return

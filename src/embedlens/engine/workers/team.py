@@ -9,7 +9,10 @@ from typing import Any
 
 from embedlens.engine.workers.board import IS_BUSY, close_board, finish, new_board, post, serve
 
-_THREADS_A_SIDE_THREAD = 3  # t-SNE's mesh, the one side job, is about a third of an epoch
+
+def side_threads(n_threads: int) -> int:
+    """A third of them: about the share of an epoch that t-SNE's mesh or PaCMAP's ring takes."""
+    return max(1, round(n_threads / 3))
 
 
 class Team:
@@ -17,7 +20,7 @@ class Team:
 
     def __init__(self, n_threads: int) -> None:
         self.board = self._main_board = new_board(n_threads)
-        self._side_board = new_board(max(1, round(n_threads / _THREADS_A_SIDE_THREAD)))
+        self._side_board = new_board(side_threads(n_threads))
         self._side_job: Callable[[], None] | None = None
         self._asleep: list[int] = []
         self._wake_ups: SimpleQueue[None] = SimpleQueue()
