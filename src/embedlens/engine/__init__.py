@@ -2,7 +2,7 @@
 
 from embedlens.engine import laws, terms
 from embedlens.engine.affinities import Affinities
-from embedlens.engine.graphs import BinaryGraph, FuzzyGraph, Graph, PerplexityGraph
+from embedlens.engine.graphs import BinaryGraph, FuzzyGraph, GraphRule, PerplexityGraph
 from embedlens.engine.loop import optimize
 from embedlens.engine.optimizers import Adam, BatchOptimizer, EdgeSGD, Momentum, Optimizer
 from embedlens.engine.parts import Part, Regularizer, register
@@ -20,7 +20,7 @@ __all__ = [
     "Exaggeration",
     "Force",
     "FuzzyGraph",
-    "Graph",
+    "GraphRule",
     "Momentum",
     "Optimizer",
     "Part",

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array, issparse
 
 from embedlens.engine.blocks import Blocks, pack_edges
 from embedlens.engine.coarsening import find_metacells
-from embedlens.engine.graphs import Graph, local_scales, supervise
+from embedlens.engine.graphs import GraphRule, local_scales, supervise
 from embedlens.engine.ordering import locality_order, renumber
 from embedlens.errors import InputError
 from embedlens.neighbors import Neighbors
@@ -30,7 +30,7 @@ class Affinities:
     order: np.ndarray | None = None  # None is the input's order
 
     @classmethod
-    def of(cls, neighbors: Neighbors, graph: Graph) -> Self:
+    def of(cls, neighbors: Neighbors, graph: GraphRule) -> Self:
         """From nearest neighbours, of which there may be more than the graph needs."""
         candidates = neighbors.trim(graph.neighbors_needed(len(neighbors)))
         near = graph.choose(candidates)

@@ -20,8 +20,8 @@ _CENTRE_EVERY = 25
 _LEAST_SIZE = 1e-5
 
 
-class Step(NamedTuple):
-    epoch: int
+class Epoch(NamedTuple):
+    number: int  # from 0
     n_epochs: int
     stiffness: float  # of this epoch's terms together
 
@@ -43,7 +43,7 @@ def optimize(
         for epoch in range(problem.n_epochs):
             active = [(weight, force) for schedule, force in bound if (weight := float(schedule(epoch)))]
             _sum_forces(active, positions, epoch, forces, team)
-            step = Step(epoch, problem.n_epochs, sum([weight * force.stiffness for weight, force in active]))
+            step = Epoch(epoch, problem.n_epochs, sum([weight * force.stiffness for weight, force in active]))
             optimizer.move(0, problem.n, positions, forces, state, step, following)
             positions, following = following, positions
             if problem.frozen is None and epoch % _CENTRE_EVERY == 0:
@@ -84,3 +84,6 @@ def _recentre(positions: np.ndarray) -> None:
         axis -= axis.mean()
     if 0 < (size := positions.max()) < _LEAST_SIZE:
         positions *= _LEAST_SIZE / size
+
+
+Step = Epoch  # until its user has moved

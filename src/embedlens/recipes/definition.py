@@ -12,7 +12,7 @@ from embedlens.engine import (
     Affinities,
     Exaggeration,
     FuzzyGraph,
-    Graph,
+    GraphRule,
     Optimizer,
     Part,
     Problem,
@@ -40,7 +40,7 @@ _OWN_SETTINGS = ("name", "n_components", "n_epochs", "max_columns", "extra_terms
 class Recipe(Method):
     """Swap parts with `dataclasses.replace`, or change any setting by its flat name with `with_settings`."""
 
-    graph: Graph = field(default_factory=FuzzyGraph)
+    graph: GraphRule = field(default_factory=FuzzyGraph)
     start: Start = field(default_factory=Start)
     forces: Forces = field(default_factory=UmapForces)
     optimizer: Optimizer = field(default_factory=Adam)

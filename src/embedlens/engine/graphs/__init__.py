@@ -1,6 +1,6 @@
 """Graphs: which neighbours attract a cell, and how strongly."""
 
-from embedlens.engine.graphs.base import SMALL_DATA, Graph, local_scales
+from embedlens.engine.graphs.base import SMALL_DATA, GraphRule, local_scales
 from embedlens.engine.graphs.binary import BinaryGraph
 from embedlens.engine.graphs.edges import directed, supervise, symmetrize
 from embedlens.engine.graphs.fuzzy import FuzzyGraph
@@ -10,7 +10,7 @@ __all__ = [
     "SMALL_DATA",
     "BinaryGraph",
     "FuzzyGraph",
-    "Graph",
+    "GraphRule",
     "PerplexityGraph",
     "directed",
     "local_scales",

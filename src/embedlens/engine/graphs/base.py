@@ -17,7 +17,7 @@ _SCALE_NEIGHBORS = slice(3, 6)  # the 4th to 6th
 
 
 @dataclass(frozen=True)
-class Graph(Part):
+class GraphRule(Part):
     """A rule that turns nearest neighbours into a symmetric matrix of affinities.
 
     `scaled_neighbors` picks them as PaCMAP does: from 50 more candidates, those of least δ² / (σᵢσⱼ).

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from embedlens.engine.graphs.base import Graph
+from embedlens.engine.graphs.base import GraphRule
 from embedlens.engine.graphs.edges import symmetrize
 from embedlens.engine.parts import register
 from embedlens.errors import check_number
@@ -15,7 +15,7 @@ from embedlens.neighbors import Neighbors
 
 @register("weights", "binary")
 @dataclass(frozen=True)
-class BinaryGraph(Graph):
+class BinaryGraph(GraphRule):
     """Every edge weighs 1, or 2 if it is mutual and `mutual_twice`. `n_neighbors` does not count the cell."""
 
     n_neighbors: int = 10

@@ -5,7 +5,7 @@ from typing import Self
 
 from scipy.sparse import csr_array
 
-from embedlens.engine.graphs.base import Graph
+from embedlens.engine.graphs.base import GraphRule
 from embedlens.engine.graphs.calibration import fuzzy_weights
 from embedlens.engine.graphs.edges import symmetrize
 from embedlens.engine.parts import register
@@ -15,7 +15,7 @@ from embedlens.neighbors import Neighbors
 
 @register("weights", "fuzzy")
 @dataclass(frozen=True)
-class FuzzyGraph(Graph):
+class FuzzyGraph(GraphRule):
     """The fuzzy union of membership strengths. As in umap-learn, `n_neighbors` counts the cell itself."""
 
     n_neighbors: int = 15

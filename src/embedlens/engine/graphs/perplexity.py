@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from embedlens.engine.graphs.base import SMALL_DATA, Graph
+from embedlens.engine.graphs.base import SMALL_DATA, GraphRule
 from embedlens.engine.graphs.calibration import perplexity_weights
 from embedlens.engine.graphs.edges import symmetrize
 from embedlens.engine.parts import register
@@ -17,7 +17,7 @@ from embedlens.numerics.threads import map_tiles
 
 @register("weights", "perplexity")
 @dataclass(frozen=True)
-class PerplexityGraph(Graph):
+class PerplexityGraph(GraphRule):
     """t-SNE's p(j|i) + p(i|j), calibrated on 3 × perplexity neighbours. Several perplexities are averaged.
 
     The nearest `kept_share` of those neighbours become edges. None is all of them for small data, and half

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from embedlens.engine.loop import Step
+from embedlens.engine.loop import Epoch
 from embedlens.engine.optimizers.base import MAX_RATE, BatchOptimizer, share_coordinates
 from embedlens.engine.parts import register
 from embedlens.engine.workers import tiled
@@ -47,11 +47,11 @@ class Adam(BatchOptimizer):
         now: np.ndarray,
         forces: np.ndarray,
         state: np.ndarray,
-        step: Step,
+        step: Epoch,
         out: np.ndarray,
     ) -> None:
-        count = step.epoch + 1
-        rate = self.learning_rate * (1 - step.epoch / step.n_epochs) ** self.decay
+        count = step.number + 1
+        rate = self.learning_rate * (1 - step.number / step.n_epochs) ** self.decay
         rate *= min(1, count / (self.warmup + 1))
         rate *= (1 - self.beta2**count) ** 0.5 / (1 - self.beta1**count)
         share_coordinates(

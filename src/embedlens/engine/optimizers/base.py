@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from embedlens.engine.loop import Step, optimize
+from embedlens.engine.loop import Epoch, optimize
 from embedlens.engine.parts import Part
 from embedlens.engine.problem import Problem, Term
 from embedlens.engine.workers import share
@@ -42,7 +42,7 @@ class BatchOptimizer(Optimizer):
         now: np.ndarray,
         forces: np.ndarray,
         state: np.ndarray,
-        step: Step,
+        step: Epoch,
         out: np.ndarray,
     ) -> None:
         """Write out[start:stop] and clear those rows' forces."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from embedlens.engine.loop import Step
+from embedlens.engine.loop import Epoch
 from embedlens.engine.optimizers.base import MAX_RATE, BatchOptimizer, share_coordinates
 from embedlens.engine.parts import register
 from embedlens.engine.workers import tiled
@@ -41,7 +41,7 @@ class Momentum(BatchOptimizer):
         now: np.ndarray,
         forces: np.ndarray,
         state: np.ndarray,
-        step: Step,
+        step: Epoch,
         out: np.ndarray,
     ) -> None:
         rate = 1 / (step.stiffness or 1) if self.learning_rate is None else self.learning_rate
