@@ -51,12 +51,10 @@ class FindUncorrected:
         assert before.X is not None
         if before.features is None:
             name = before.steps[0]
+        elif before.components is None:
+            name = "X"
         else:
-            name = (
-                "X"
-                if before.components is None
-                else f"{counted(before.X.shape[1], 'PC')} of the uncorrected values"
-            )
+            name = f"{counted(before.X.shape[1], 'PC')} of the uncorrected values"
         return draft.after(
             uncorrected=Uncorrected(before.X, name), notes=[f"The integration is audited against {name}."]
         )

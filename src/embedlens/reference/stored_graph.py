@@ -152,7 +152,9 @@ class StoredGraph:
         for cell, near in zip(cells, nearest, strict=True):
             linked = _row(self.edges, cell)[0]
             count = min(most, len(linked))
-            if self.distances is not None:
+            if self.distances is None:
+                count = min(count, len(linked) // 2)  # the others may have chosen this cell, and not it them
+            else:
                 searched, values = _row(self.distances, cell)
                 stored.append(values)
                 measured.append(lengths(cell, searched) ** (1 if metric == "euclidean" else 2))

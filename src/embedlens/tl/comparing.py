@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 from embedlens import io
 from embedlens.errors import InputError
-from embedlens.options import ScoreKeywords, documented
+from embedlens.options import ReadingKeywords, ScoreKeywords, documented
 from embedlens.reference import ReferenceOptions, annotations_read
 from embedlens.tl import slots
 from embedlens.tl.annotating import annotate, is_comparison
@@ -90,7 +90,10 @@ def _run(
 
 def _without_earlier_results(adata: Any, options: dict[str, Any]) -> io.Dataset:
     """Unless they are asked for, they are no annotations: a finding could take one for a split's cause."""
-    dataset = io.read(adata, feature_type=options.get("feature_type"), genome=options.get("genome"))
+    reading = {
+        name: options[name] for name in ReadingKeywords.__annotations__ if options.get(name) is not None
+    }
+    dataset = io.read(adata, **reading)
     earlier = {name for entry in adata.uns.values() if is_comparison(entry) for name in entry["obs_keys"]}
     for asked in map(options.get, ("labels", "batch", "color")):
         if isinstance(asked, str | list | tuple):

@@ -24,7 +24,14 @@ from embedlens.tl import slots
 if TYPE_CHECKING:
     from anndata import AnnData
 
-_SAME_WEIGHTS = 0.005  # umap-learn stops its search for each cell's bandwidth about this early
+_SAME_DEGREE = 0.002  # umap-learn stops its search for each cell's bandwidth a little earlier
+
+
+def _are_alike(affinities: Affinities, weights: Any) -> bool:
+    """Any change to the weights shows in some cell's weighted degree, or in the number of edges."""
+    degrees = affinities.to_input_order(affinities.weighted_degree)
+    is_close = np.allclose(degrees, weights @ np.ones(len(degrees)), rtol=_SAME_DEGREE)
+    return is_close and affinities.edges.nnz == weights.nnz
 
 
 def _graph_of(method: Method) -> Any:
@@ -93,7 +100,7 @@ class LayoutInput:
         near = Neighbors.from_distances(graph.distances, k) if is_whole else None
         affinities = None if near is None else Affinities.of(near, method.for_size(len(near)).graph)
         # Where they are just what the distances give, the layout keeps the bits that `el.embed` would give.
-        if affinities is None or abs(affinities.matrix() - graph.weights).max() > _SAME_WEIGHTS:
+        if affinities is None or not _are_alike(affinities, graph.weights):
             affinities = Affinities.from_matrix(graph.weights, near)
         embedding = lay_out(self._points(), None, method, seed, affinities=affinities)
         note = None
