@@ -12,7 +12,7 @@ from embedlens.io.dataset import Dataset
 from embedlens.numerics.progress import Progress, silent
 from embedlens.reference import doublets
 from embedlens.reference.conditions import Condition
-from embedlens.reference.draft import Draft, Step
+from embedlens.reference.draft import Draft, ReferenceStep
 from embedlens.reference.options import ReferenceOptions
 from embedlens.reference.quality import QUALITY_COLUMNS, measure_quality
 from embedlens.reference.record import counted
@@ -25,13 +25,13 @@ def conditions_of(dataset: Dataset, texts: Iterable[str]) -> list[Condition]:
     return [Condition.parse(text, columns) for text in texts]
 
 
-def choosing_steps(sources: Sources, with_quality: bool, progress: Progress) -> list[Step]:
+def choosing_steps(sources: Sources, with_quality: bool, progress: Progress) -> list[ReferenceStep]:
     """Each condition is applied as soon as its annotation exists, so that later steps read fewer cells."""
     dataset, options = sources.dataset, sources.options
     subset, exclude = conditions_of(dataset, options.subset), conditions_of(dataset, options.exclude)
     computed = {condition.column for condition in (*subset, *exclude)} - set(dataset.obs)
 
-    def choose_by(columns: Iterable[str]) -> list[Step]:
+    def choose_by(columns: Iterable[str]) -> list[ReferenceStep]:
         def of(conditions: list[Condition]) -> tuple[Condition, ...]:
             return tuple(condition for condition in conditions if condition.column in set(columns))
 

@@ -47,7 +47,7 @@ class Draft:
             **changes,
         )
 
-    def through(self, steps: Iterable["Step"]) -> "Draft":
+    def through(self, steps: Iterable["ReferenceStep"]) -> "Draft":
         draft = self
         for step in steps:
             draft = step.apply(draft)
@@ -58,6 +58,6 @@ class Draft:
         return self.features
 
 
-class Step(Protocol):
+class ReferenceStep(Protocol):
     def apply(self, draft: Draft) -> Draft:
         """Do the step, and describe it through `Draft.after`."""

@@ -30,7 +30,8 @@ def lsi(X: Any, count: int) -> PCA:
     by_peak, moments = X.T.tocsr(), Moments.of(X)
     with use_threads():
         block = _product(X, np.random.default_rng(0).standard_normal((X.shape[1], width), np.float32))
-        basis, images = np.empty((X.shape[0], 0), np.float32), []
+        basis = np.empty((X.shape[0], 0), np.float32)
+        images: list[np.ndarray] = []
         for number in range(_BLOCKS):
             if number:
                 block = _product(X, images[-1])

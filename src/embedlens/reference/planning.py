@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from embedlens.errors import InputError
 from embedlens.io.dataset import Dataset, some
 from embedlens.numerics.progress import Progress
-from embedlens.reference.draft import Draft, Step
+from embedlens.reference.draft import Draft, ReferenceStep
 from embedlens.reference.integration import HarmonyCorrection, UseGraph
 from embedlens.reference.options import ReferenceOptions
 from embedlens.reference.processing import processing_steps
@@ -44,7 +44,7 @@ class UseMetric:
 class FindUncorrected:
     """Adds the partner of a corrected representation, for the audit of the integration."""
 
-    steps: tuple[Step, ...]
+    steps: tuple[ReferenceStep, ...]
 
     def apply(self, draft: Draft) -> Draft:
         before = Draft.of(draft.dataset).through(self.steps)
@@ -60,7 +60,7 @@ class FindUncorrected:
         )
 
 
-def reference_steps(sources: Sources, progress: Progress) -> list[Step]:
+def reference_steps(sources: Sources, progress: Progress) -> list[ReferenceStep]:
     dataset, options = sources.dataset, sources.options
     integration = [HarmonyCorrection.over(options.batch, dataset)] if options.integrate else []
     analysis = _analysis_to_follow(dataset, options)
@@ -100,7 +100,7 @@ def matrix_source(sources: Sources) -> Source:
     return sources.asked
 
 
-def matrix_steps(sources: Sources, progress: Progress) -> list[Step]:
+def matrix_steps(sources: Sources, progress: Progress) -> list[ReferenceStep]:
     options, source = sources.options, matrix_source(sources).reporting(progress)
     read, *rest = processing_steps(source, options)
     may_be_droplets = source.kind in COUNTED and options.min_genes is None
@@ -115,7 +115,7 @@ def _analysis_to_follow(dataset: Dataset, options: ReferenceOptions) -> Analysis
     return read_analysis(dataset, options.use_rep, options.pcs, options.metric, options.neighbors_key)
 
 
-def _graph_step(analysis: Analysis, dataset: Dataset, options: ReferenceOptions) -> Step | None:
+def _graph_step(analysis: Analysis, dataset: Dataset, options: ReferenceOptions) -> ReferenceStep | None:
     """If the correction lives only in the graph, and the user has not named a matrix in its place."""
     if options.use_rep is not None or options.starts_from_matrix or options.integrate:
         return None
@@ -168,7 +168,9 @@ def _metric(analysis: Analysis, dataset: Dataset) -> str:
     return analysis.plain_metric
 
 
-def _uncorrected_partner(used: Representation | None, sources: Sources, progress: Progress) -> list[Step]:
+def _uncorrected_partner(
+    used: Representation | None, sources: Sources, progress: Progress
+) -> list[ReferenceStep]:
     """The one asked for. Else, given a batch: one called uncorrected, the stored PCA, or the matrix's PCs."""
     dataset, options = sources.dataset, sources.options
     name, used_name = options.uncorrected, "X" if used is None else used.name
@@ -205,11 +207,11 @@ def _uncorrected_partner(used: Representation | None, sources: Sources, progress
     return [FindUncorrected((UseStored(partner),))]
 
 
-def _what_else_is_stored(used: Representation | None, dataset: Dataset) -> list[Step]:
+def _what_else_is_stored(used: Representation | None, dataset: Dataset) -> list[ReferenceStep]:
     others = [key for key in wide_entries(dataset) if used is None or key != used.key]
     if used is not None and used.slot == "obsm" and dataset.X is not None:
         others.append("X")
-    remarks: list[Step] = (
+    remarks: list[ReferenceStep] = (
         [Remark(f"The data also holds {some(others, 10)}; --use-rep picks one.")] if others else []
     )
     graph = StoredGraph.find(dataset, None)

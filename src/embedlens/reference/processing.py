@@ -10,7 +10,7 @@ import pandas as pd
 from embedlens.errors import InputError
 from embedlens.io.dataset import is_numbering, some
 from embedlens.reference.cytometry import customary_cofactors
-from embedlens.reference.draft import Draft, Step
+from embedlens.reference.draft import Draft, ReferenceStep
 from embedlens.reference.features import Features
 from embedlens.reference.options import DEFAULT_GENES, ReferenceOptions
 from embedlens.reference.sources import Source
@@ -30,12 +30,12 @@ from embedlens.reference.values import COUNTED, EXPRESSION
 _CELLS_FOR_GENES, _FEWEST_OF_A_BATCH = 30_000, 300  # shared among the batches
 
 
-def processing_steps(source: Source, options: ReferenceOptions) -> list[Step]:
+def processing_steps(source: Source, options: ReferenceOptions) -> list[ReferenceStep]:
     """What values of this kind still need."""
     selection = _selection(source, options)
     is_scaled = integrates_genes(source, options) if options.scale is None else options.scale
     needs_moments = isinstance(selection, VariableGenes) or source.kind == "tfidf"
-    normalisations: dict[str, list[Step]] = {
+    normalisations: dict[str, list[ReferenceStep]] = {
         "counts": [NormaliseTotals(), Log1p()],
         "normalised": [Log1p()],
         "clr": [CentredLogRatio()],
@@ -230,7 +230,7 @@ class ScaleFeatures:
         )
 
 
-def _selection(source: Source, options: ReferenceOptions) -> Step | None:
+def _selection(source: Source, options: ReferenceOptions) -> ReferenceStep | None:
     var = source.dataset.var
     if source.kind not in EXPRESSION and options.genes:
         raise InputError(

@@ -8,7 +8,7 @@ from embedlens.io.dataset import Dataset, axis, is_numbering
 from embedlens.io.evidence import WIDE
 from embedlens.numerics.memory import require_memory
 from embedlens.numerics.pca import PCA, fits_covariance, pca, streamed_pca
-from embedlens.reference.draft import Draft, Step
+from embedlens.reference.draft import Draft, ReferenceStep
 from embedlens.reference.features import Features
 from embedlens.reference.lsi import lsi, without_depth
 from embedlens.reference.options import ReferenceOptions
@@ -25,7 +25,7 @@ _DOMINANT_SHARE, _DOMINANT_SHARE_OF_FEW, _FEW_COLUMNS = 0.5, 0.8, 10
 _OFF_CENTRE = 0.2  # standard deviations; the scores of a PCA's own cells have mean 0
 
 
-def reduction(source: Source, options: ReferenceOptions) -> Step:
+def reduction(source: Source, options: ReferenceOptions) -> ReferenceStep:
     if source.kind == "tfidf" and options.pcs != 0:
         return LatentSemanticIndexing(options.pcs or LSI_COMPONENTS)
     if options.pcs is None and integrates_genes(source, options):
