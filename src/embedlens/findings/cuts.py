@@ -12,7 +12,7 @@ from embedlens.findings.gaps import Gaps, valleys
 from embedlens.findings.groups import NO_GROUP, Groups
 from embedlens.findings.islands import Islands
 from embedlens.findings.pictures import Picture
-from embedlens.findings.thresholds import GROUP_ISLAND, LAYOUT_ISLAND, PURE
+from embedlens.findings.thresholds import GROUP_ISLAND, LAYOUT_ISLAND, PURE, SOLID
 
 
 @dataclass(frozen=True)
@@ -97,6 +97,11 @@ def whole_split(evidence: Evidence, picture: Picture) -> Split | None:
 
 def group_splits(evidence: Evidence, picture: Picture) -> dict[str, Split]:
     """The islands of each group that is drawn as several."""
-    several = {code: islands for code, islands in picture.islands.items() if len(islands) > 1}
-    names, is_pure = evidence.groups.names, evidence.reference.neighborhoods.purity >= PURE
-    return {names[code]: Split.of(evidence, islands, is_pure[code]) for code, islands in several.items()}
+    splits, is_pure = {}, evidence.reference.neighborhoods.purity >= PURE
+    for code, islands in picture.islands.items():
+        if len(islands) > 1 and is_pure[code]:  # a few of its cells strewn over another group are no island
+            shares = [picture.neighborhoods.shares(cells, [code]).mean() for cells in islands.samples]
+            islands = islands.only([number for number, share in enumerate(shares) if share >= SOLID])
+        if len(islands) > 1:
+            splits[evidence.groups.names[code]] = Split.of(evidence, islands, is_pure[code])
+    return splits

@@ -1,22 +1,24 @@
 """Islands: the pieces, with empty space between them, in which a layout draws a set of cells."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from embedlens.findings.groups import components, thin
-from embedlens.findings.thresholds import EMPTY, LONG_EDGE, MIN_CELLS, K
+from embedlens.findings.neighborhoods import PROBES_A_GROUP
+from embedlens.findings.thresholds import EMPTY, GROUP_ISLAND, LONG_EDGE, MIN_CELLS, K
 
 # Samples keep the cost bounded, and a gap too fine for the eye from counting on large data.
 _PICTURE_SAMPLE = 20_000
-_SAMPLE_AN_ISLAND = 50  # so many sampled cells fall in the smallest island that counts
+# So many sampled cells fall in the smallest island that counts. A group's sample is then its probes.
+_SAMPLE_AN_ISLAND = PROBES_A_GROUP * GROUP_ISLAND
 _STEPS = np.linspace(0, 1, 17)[1:-1, None]
 
 
 @dataclass(frozen=True)
-class Density:
+class Crowding:
     """Where a picture has cells. A point's radius is the distance to its 15th neighbour."""
 
     tree: KDTree
@@ -24,7 +26,7 @@ class Density:
     width: float  # of the picture, without its outliers
 
     @classmethod
-    def of(cls, points: np.ndarray) -> "Density":
+    def of(cls, points: np.ndarray) -> "Crowding":
         rows = thin(np.arange(len(points)), _PICTURE_SAMPLE)
         rows = _distinct(points, rows)[0]
         tree = _tree(points[rows])
@@ -32,13 +34,15 @@ class Density:
         width = np.ptp(np.quantile(sample, [0.01, 0.99], axis=0), axis=0).max()
         return cls(tree, float(np.median(tree.query(sample, [K + 1])[0])), float(width))
 
+    def is_empty_at(self, places: np.ndarray) -> np.ndarray:
+        return self.tree.query(places, [K])[0][:, 0] >= EMPTY * self.typical_radius
+
     def has_space_between(self, a: KDTree, b: KDTree) -> bool:
         """Whether the shortest way from one clump to the other crosses empty space."""
         few, many = (a, b) if a.n < b.n else (b, a)
         distances, nearest = many.query(few.data)
         start, end = few.data[distances.argmin()], many.data[nearest[distances.argmin()]]
-        radii = self.tree.query(start + _STEPS * (end - start), [K])[0]
-        return bool(radii.max() >= EMPTY * self.typical_radius)
+        return bool(self.is_empty_at(start + _STEPS * (end - start)).any())
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ class Islands:
     """The islands of one set of cells, largest first. Stray cells are on none."""
 
     points: np.ndarray  # of the whole picture
-    density: Density  # likewise
+    density: Crowding  # likewise
     rows: np.ndarray
     pieces: list[np.ndarray]  # the sampled cells of each unbroken piece; other cells may join several
     samples: list[np.ndarray]  # each island's sampled cells
@@ -54,7 +58,7 @@ class Islands:
     radius: float  # the median one among the sampled cells
 
     @classmethod
-    def of(cls, points: np.ndarray, density: Density, rows: np.ndarray, min_share: float) -> "Islands":
+    def of(cls, points: np.ndarray, density: Crowding, rows: np.ndarray, min_share: float) -> "Islands":
         sample, copies = _distinct(points, thin(rows, round(_SAMPLE_AN_ISLAND / min_share)))
         if len(sample) < MIN_CELLS:
             return cls(points, density, rows, [], [], [], 0.0)
@@ -68,6 +72,11 @@ class Islands:
 
     def __len__(self) -> int:
         return len(self.samples)
+
+    def only(self, numbers: list[int]) -> "Islands":
+        return replace(
+            self, samples=[self.samples[n] for n in numbers], shapes=[self.shapes[n] for n in numbers]
+        )
 
     def members(self) -> list[np.ndarray]:
         """Each island's row numbers: the cells that lie close to one of its sampled cells."""
@@ -111,7 +120,7 @@ def _pieces(points: np.ndarray) -> tuple[np.ndarray, float]:
     return components(indices, (distances <= radii[indices]) & (distances < LONG_EDGE * radius)), radius
 
 
-def _join_touching(points: np.ndarray, density: Density, pieces: list[np.ndarray]) -> list[np.ndarray]:
+def _join_touching(points: np.ndarray, density: Crowding, pieces: list[np.ndarray]) -> list[np.ndarray]:
     if len(pieces) < 2:
         return pieces
     shapes, island = [_tree(points[cells]) for cells in pieces], np.arange(len(pieces))

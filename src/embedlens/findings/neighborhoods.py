@@ -8,13 +8,13 @@ import scipy.sparse
 from embedlens.findings.groups import NO_GROUP, Groups, thin
 from embedlens.findings.thresholds import MIN_RARE_CELLS
 
-_PROBES_A_GROUP = 1000  # a share of neighbours is then good to about 0.01
+PROBES_A_GROUP = 1000  # a share of neighbours is then good to about 0.01
 
 
 def probes_of(groups: Groups) -> np.ndarray:
     """The cells whose neighbours stand for their group's."""
     judged = np.flatnonzero(groups.sizes >= MIN_RARE_CELLS)
-    samples = [thin(groups.members[code], _PROBES_A_GROUP) for code in judged]
+    samples = [thin(groups.members[code], PROBES_A_GROUP) for code in judged]
     return np.sort(np.concatenate([np.empty(0, np.int32), *samples]))
 
 
@@ -41,6 +41,11 @@ class Neighborhoods:
         around = self.groups.codes[own[:, : self.groups.sizes[code] - 1]]
         others = around[(around != code) & (around != NO_GROUP)]
         return np.bincount(others, minlength=len(self.groups)) / max(1, around.size)
+
+    def shares(self, rows: np.ndarray, codes: list[int]) -> np.ndarray:
+        """For each of these probes, the share of its neighbours that are in some groups."""
+        around = self.groups.codes[self.indices[np.searchsorted(self.probes, rows)]]
+        return np.isin(around, codes).mean(axis=1)
 
 
 def _connectivity(

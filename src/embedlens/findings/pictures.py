@@ -8,7 +8,7 @@ import numpy as np
 
 from embedlens.errors import InputError
 from embedlens.findings.evidence import Evidence
-from embedlens.findings.islands import Density, Islands
+from embedlens.findings.islands import Crowding, Islands
 from embedlens.findings.neighborhoods import Neighborhoods
 from embedlens.findings.thresholds import GROUP_ISLAND, MIN_CELLS
 from embedlens.neighbors import search
@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 @dataclass(frozen=True)
 class Picture:
     points: np.ndarray  # cells × 2, float64
-    density: Density
+    density: Crowding
     neighborhoods: Neighborhoods
     islands: dict[int, Islands]  # of each group that is large enough, by its code
     _results: dict[Callable, Any] = field(default_factory=dict, repr=False)
@@ -29,7 +29,7 @@ class Picture:
     def of(cls, given: np.ndarray, like: Neighborhoods) -> "Picture":
         """`like` are the reference's neighbourhoods, whose groups and probes the picture's will share."""
         points, groups = np.ascontiguousarray(given, np.float64), like.groups
-        density, indices = Density.of(points), like.indices
+        density, indices = Crowding.of(points), like.indices
         if len(like.probes):
             indices = search(Space.of(given), like.indices.shape[1], exact=True, rows=like.probes).indices
         islands = {

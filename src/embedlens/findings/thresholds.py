@@ -87,6 +87,7 @@ SOLID = 0.45  # of a host's neighbours are its own or its guest's; with fewer it
 STRAIGHT = 0.8  # distance between a path's ends over its length: a turn of under 75°
 ARM = 0.2  # share of the picture's width: a shorter arm is a wiggle
 TORN_LINK = 2  # times the usual scale, for the step from one cluster to the next
+FOLDED = 0.35  # a turn of 140°, which is a fold even if the arms touch
 BENT = 0.25  # so much less straight in the picture: from a line to a right angle
 
 # Verdicts and advice. Each measure's practical margin stands in its `Measure`.

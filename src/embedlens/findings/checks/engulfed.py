@@ -10,7 +10,16 @@ from embedlens.findings.evidence import Evidence
 from embedlens.findings.groups import thin
 from embedlens.findings.pictures import Picture
 from embedlens.findings.references import ReferenceView
-from embedlens.findings.thresholds import DISTINCT, ENCLOSED, ENGULFED, INSIDE, SOLID, SOME_LINKS
+from embedlens.findings.thresholds import (
+    DISTINCT,
+    ENCLOSED,
+    ENGULFED,
+    INSIDE,
+    MIN_CELLS,
+    MIN_LINKS,
+    SOLID,
+    SOME_LINKS,
+)
 from embedlens.findings.words import arrangement as words
 
 _INNER_SAMPLE, _HOST_SAMPLE = 64, 400
@@ -37,7 +46,11 @@ def engulfed_groups(evidence: Evidence, picture: Picture) -> Iterator[Claim]:
                 continue
             if not can_host(picture, host, inner):
                 continue
-            drawn = float(np.any([_is_inside(places[at], points[cells]) for cells in islands], axis=0).mean())
+            bodies = [_body(picture, cells, host, inner) for cells in islands]
+            opening = _widest_opening(picture, bodies, inner)
+            drawn = float(
+                np.any([_is_inside(places[at], points[cells], opening) for cells in bodies], 0).mean()
+            )
             if drawn < ENCLOSED:
                 continue
             true = _share_inside(groups.members[inner], islands, reference)
@@ -50,6 +63,18 @@ def can_host(picture: Picture, host: int, inner: int) -> bool:
     drawn = picture.neighborhoods
     is_solid = drawn.purity[host] + drawn.composition(host)[inner] >= SOLID
     return is_solid and 2 * drawn.groups.sizes[host] >= drawn.groups.sizes[inner]
+
+
+def _body(picture: Picture, cells: np.ndarray, host: int, inner: int) -> np.ndarray:
+    """Without the host's strays, in other groups or in the inner one, which enclose nothing."""
+    own, with_inner = (picture.neighborhoods.shares(cells, codes) for codes in ([host], [host, inner]))
+    return cells[(own >= SOLID / 2) & (with_inner >= SOLID)]
+
+
+def _widest_opening(picture: Picture, bodies: list[np.ndarray], inner: int) -> float:
+    """A group in contact with the host's body looks sunk in a bay; any other only within a closed ring."""
+    touching = np.count_nonzero(picture.neighborhoods.shares(np.concatenate(bodies), [inner]))
+    return np.pi if touching >= MIN_LINKS else np.pi / 2
 
 
 def _claim(
@@ -76,13 +101,19 @@ def _lies_outside(inner: np.ndarray, islands: list[np.ndarray], drawn: float, vi
     return drawn - _share_inside(inner, islands, view) >= ENGULFED
 
 
-def _is_inside(places: np.ndarray, host: np.ndarray) -> np.ndarray:
-    """Whether every line through a place has some of the host's cells on both sides (Tukey's depth)."""
-    offsets = host[None] - places[:, None]
-    angles = np.sort(np.arctan2(offsets[..., 1], offsets[..., 0]), axis=1)
-    step = int(INSIDE * len(host)) + 1
+def _is_inside(places: np.ndarray, host: np.ndarray, opening: float) -> np.ndarray:
+    """Whether the host's cells lie all around a place, but for this angle (at π, Tukey's depth).
+
+    Only the nearer half counts, or a place in a wide bay would be inside.
+    """
+    if len(host) < MIN_CELLS:
+        return np.zeros(len(places), bool)
+    offsets = host.view(np.complex128).T - places.view(np.complex128)
+    nearer = np.argpartition(np.abs(offsets), len(host) // 2, axis=1)[:, : len(host) // 2]
+    angles = np.sort(np.angle(np.take_along_axis(offsets, nearer, axis=1)), axis=1)
+    step = int(INSIDE * angles.shape[1]) + 1
     ahead = np.hstack([angles[:, step:], angles[:, :step] + 2 * np.pi])
-    return (ahead - angles).max(axis=1) < np.pi
+    return (ahead - angles).max(axis=1) < opening
 
 
 def _share_inside(inner: np.ndarray, islands: list[np.ndarray], view: ReferenceView) -> float:

@@ -13,7 +13,7 @@ from embedlens.findings.groups import NO_GROUP, Groups
 from embedlens.findings.links import GroupGraph, cluster_graph
 from embedlens.findings.pictures import Picture
 from embedlens.findings.references import ReferenceView
-from embedlens.findings.thresholds import ARM, BENT, STRAIGHT, TORN_LINK
+from embedlens.findings.thresholds import ARM, BENT, FOLDED, STRAIGHT, TORN_LINK
 from embedlens.findings.words import arrangement as words
 
 
@@ -28,6 +28,8 @@ def bent_paths(evidence: Evidence, picture: Picture) -> Iterator[Claim]:
     drawn = _straightness(centroids, stops)
     arms = np.linalg.norm(centroids[stops[:, [0, 2]]] - centroids[stops[:, [1]]], axis=2)
     is_bent = (true - drawn >= BENT) & (arms.min(axis=1) >= ARM * picture.density.width)
+    # Inside a broad cloud, a warp shows no arms.
+    is_bent &= (drawn <= FOLDED) | picture.density.is_empty_at(centroids[stops[:, [0, 2]]].mean(axis=1))
     if is_bent.any():
         is_bent &= _are_unbroken(evidence.once(cluster_graph), centroids, stops)
     if not is_bent.any():

@@ -13,7 +13,15 @@ from embedlens.findings.gaps import median_radius, radii, with_allowance
 from embedlens.findings.groups import components, thin
 from embedlens.findings.pictures import Picture
 from embedlens.findings.references import ReferenceView
-from embedlens.findings.thresholds import LONG_STRETCH, NO_VALLEY, SEAM_SHARE, STRETCH, THINNING, VISIBLE
+from embedlens.findings.thresholds import (
+    LONG_STRETCH,
+    MISLEADING,
+    NO_VALLEY,
+    SEAM_SHARE,
+    STRETCH,
+    THINNING,
+    VISIBLE,
+)
 from embedlens.findings.words import splits as words
 from embedlens.numerics.threads import map_tiles
 
@@ -45,14 +53,17 @@ def tears(evidence: Evidence, picture: Picture) -> Iterator[Claim]:
         return
     cells = np.unique(np.concatenate([side for seam in seams for side in seam]))
     length = float(np.median(lengths[cells][torn[cells]]))
-    harm = min(0.9, 0.1 + 2 * np.sqrt(len(cells) / len(points)))
+    # Links just over the limit are hardly a tear.
+    harm = min(0.9, 0.1 + 2 * np.sqrt(len(cells) / len(points))) * min(1, length / limit - 0.9)
+    if harm < MISLEADING:
+        return
     yield Claim(
         "tear",
         (),
         "link length over the median",
         1.0,
         length / typical,
-        harm * float(np.clip(length / limit - 0.9, 0.2, 1)),  # links just over the limit are hardly a tear
+        harm,
         (cells,),
         {"n_seams": len(seams)},
         topic=None if evidence.has_labels else ("false_split", ()),
