@@ -4,7 +4,7 @@ python -m benchmarks.processors
 
 It needs only NumPy, SciPy, numba and what the engine imports. For AVX2 alone, on any newer x86:
 
-    NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2,+fma,+avx,+bmi2,+f16c,+sse4.2 NUMBA_CACHE_DIR=DIR python ...
+    NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2,+fma,+avx,+bmi2,+f16c,+sse4.2 python ...
 
 For Arm under emulation, which shows results but not speed, with Debian's qemu-user-static,
 libc6-arm64-cross and libstdc++6-arm64-cross, and a linux-aarch64 Python in ENV:
@@ -22,7 +22,7 @@ from benchmarks.data import simulated
 from benchmarks.harness import print_table
 
 # With the least overlap at k = 15 that passes: 0.02 under what an x86 processor gives.
-RUNS = (("umap", 2, 0.0), ("umap", 5, 0.0), ("tsne", 2, 0.0), ("pacmap", 2, 0.0))
+RUNS = (("umap", 2, 0.535), ("umap", 5, 0.595), ("tsne", 2, 0.615), ("pacmap", 2, 0.47))
 
 
 def nearest(points):

@@ -9,9 +9,9 @@ from embedlens.recipes.forces import UmapForces
 UMAP = Recipe(
     "umap",
     FuzzyGraph(),
-    Start("pca", "range", 28.0, init_evening=0.3, init_smoothing=4),
+    Start("pca", "range", 28.0, init_evening=0.3, init_smoothing=6),
     UmapForces(),
-    Adam(learning_rate=5.0, decay=2.5, warmup=25),
+    Adam(learning_rate=5.0, decay=2.5, warmup=32),
 )
 
 DENSMAP = UMAP.with_settings(name="densmap", dens_lambda=2.0)
