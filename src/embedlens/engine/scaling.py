@@ -98,7 +98,7 @@ def _push_apart(
             wanted = drawn if (wanted >= f32(far)) & (drawn > wanted) else wanted
             misfit += own_weights[j] * (drawn - wanted) * (drawn - wanted)
             row[j] = own_weights[j] * wanted / drawn
-        stress += misfit
+        stress += float(misfit)
         for axis in range(len(by_axis)):
             own, push = by_axis[axis, i], f32(0)
             for j in range(len(row)):

@@ -78,7 +78,7 @@ def _morton_codes(
     codes: np.ndarray,
 ) -> None:
     for row in range(start, stop):
-        code = 0
+        code = np.int64(0)
         for axis in range(len(axes)):
             step = np.int64((points[row, axis] - low) * per_unit)
             for bit in range(_BITS):
