@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from embedlens.engine.loop import Step, optimize
+from embedlens.engine.loop import Epoch, optimize
 from embedlens.engine.optimizers.base import BatchOptimizer, Optimizer
 from embedlens.engine.parts import register
 from embedlens.engine.problem import Problem, Term
@@ -64,7 +64,7 @@ class _SpeedStepper(BatchOptimizer):
         now: np.ndarray,
         forces: np.ndarray,
         state: np.ndarray,
-        step: Step,
+        step: Epoch,
         out: np.ndarray,
     ) -> None:
         measured = self.swings, self.tractions
