@@ -12,6 +12,7 @@ from report.driving import (
     around,
     boxes,
     changed,
+    colors_at,
     downloaded_ids,
     drag,
     is_in_view,
@@ -109,6 +110,15 @@ def test_every_colouring_repaints_the_panels(page):
         assert page.inner_text("#legend-title") == title
         seen.append(tuple(pictures(page)))
     assert len(set(seen)) >= len(titles) - 2  # the clusters are the labels, and two scores of labels agree
+
+
+def test_cells_outside_a_selection_still_show_their_values(page, result):
+    plot = show(page, TORN)
+    places = on_screen(plot, result.layouts[TORN])
+    drag(page, around(places[::5]))
+    page.select_option("#coloring", label="depth")
+    red, green, blue = colors_at(plot, places[4::5]).T
+    assert np.mean(np.maximum(abs(red - blue), abs(green - blue)) > 15) > 0.8
 
 
 def test_a_split_has_a_panel_for_each_value_and_a_lasso_takes_only_its_cells(page, result):

@@ -30,22 +30,22 @@ def is_pca(layout: Layout) -> bool:
     return layout.verified and (settings.get("kind") == "pca" or settings.get("forces", "") is None)
 
 
-def short_names(names: list[str]) -> list[str]:
-    """Names that fit beside a group, and that still differ from each other.
+def short_names(names: list[str], longest: int = _SHORT) -> list[str]:
+    """With those of over `longest` letters cut short, so that they still differ from each other.
 
     >>> short_names(["B", "CD4-positive, naive alpha-beta T cell", "CD4-positive, memory alpha-beta T cell"])
     ['B', 'CD4-po…naive alpha-be…', 'CD4-po…memory alpha-b…']
     """
     alike: dict[str, list[str]] = defaultdict(list)
     for name in names:
-        alike[name if len(name) <= _SHORT else f"{name[:13]}…{name[-8:]}"].append(name)
+        alike[name if len(name) <= longest else f"{name[:13]}…{name[-8:]}"].append(name)
     chosen: dict[str, str] = {}
     for short, group in alike.items():
         start = max(6, len(commonprefix(group)))  # noqa: RUF071  (these are no paths)
         cut = [short] if len(group) == 1 else [f"{name[:6]}…{name[start : start + 14]}…" for name in group]
         chosen |= dict(zip(group, cut, strict=True))
     uses = pd.Series(list(chosen.values()), dtype=object).value_counts()
-    return [chosen[name] if uses[chosen[name]] == 1 and len(name) > _SHORT else name for name in names]
+    return [chosen[name] if uses[chosen[name]] == 1 and len(name) > longest else name for name in names]
 
 
 def sampling_note(record: Record) -> str:

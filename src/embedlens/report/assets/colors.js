@@ -14,6 +14,11 @@ export function pixelOf(color) {
   return 0xff000000 | ((rgb & 0xff) << 16) | (rgb & 0xff00) | (rgb >> 16);
 }
 
+export function faded(pixel, paper) {
+  const channel = (shift) => Math.round(0.35 * ((pixel >> shift) & 0xff) + 0.65 * ((paper >> shift) & 0xff)) << shift;
+  return 0xff000000 | channel(0) | channel(8) | channel(16);
+}
+
 export function textAt(coloring, picture, cell) {
   const code = layerOf(coloring, picture)[cell];
   if (coloring.categories) return coloring.categories[code].name;

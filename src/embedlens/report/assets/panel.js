@@ -1,6 +1,6 @@
 // One picture: its dots, and in a full panel also its title, marks and scores.
 import { Camera, firstView } from "./camera.js";
-import { layerOf, meanValue, pixelOf } from "./colors.js";
+import { faded, layerOf, meanValue, pixelOf } from "./colors.js";
 import { positionsOf } from "./data.js";
 import { byId, cellCount, clamp, fixed, html } from "./dom.js";
 import { evidenceMarks, ringLabels } from "./evidence.js";
@@ -78,6 +78,8 @@ export class Thumbnail {
     const hasOutline = this.cells !== drawOrder && Boolean(coloring.categories);
     const behind = palette.map((color) => (selection || hasOutline || !color ? muted : 0));
     paint(hasOutline || this.cells === drawOrder ? null : this.cells, behind, radius);
+    // Unselected cells keep a trace of their value, since plain grey would say that they have none.
+    if (selection && !coloring.categories) paint(this.cells, palette.map((color) => color && faded(color, paper)), radius);
     let cells = this.cells;
     this.radius = radius;
     if (selection) {

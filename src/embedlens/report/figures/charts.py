@@ -16,6 +16,7 @@ from embedlens.report.figures.sheet import Key
 from embedlens.report.figures.style import (
     GREY,
     INK,
+    LONGEST_NAME,
     MM_PER_INCH,
     MUTED,
     PAGE_WIDTH,
@@ -153,7 +154,7 @@ def draw_dot_plot(axes: Axes, dots: DotPlot) -> Key:
     areas, shades = full * dots.shares.to_numpy().ravel(), dots.relative_means.to_numpy().ravel()
     axes.scatter(x, y, areas, shades, cmap=cmap, vmin=0, vmax=1, linewidths=0, clip_on=False)
     axes.set_xticks(range(dots.means.shape[1]), list(dots.means), rotation=90, style="italic", color=INK)
-    axes.set_yticks(range(len(dots.means)), short_names(list(dots.means.index)), color=INK)
+    axes.set_yticks(range(len(dots.means)), short_names(list(dots.means.index), LONGEST_NAME), color=INK)
     axes.set(xlim=(-0.7, x.max() + 0.7), ylim=(y.max() + 0.7, -0.7))
 
     def dot(area: float, color: Any) -> Line2D:

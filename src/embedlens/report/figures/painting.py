@@ -19,7 +19,7 @@ from embedlens.report.colorings import GENES, OTHER, Coloring, colorings, find, 
 from embedlens.report.figures.labels import LabelPlacer
 from embedlens.report.figures.marks import draw_marks
 from embedlens.report.figures.sheet import LINE, Key, wrapped
-from embedlens.report.figures.style import GREY, MUTED, SMALL, text_width
+from embedlens.report.figures.style import GREY, LONGEST_NAME, MUTED, SMALL, text_width
 from embedlens.report.geometry import GroupSamples, View, count_outside, draw_order
 from embedlens.report.names import UNVERIFIED, is_pca, layout_titles, short_names
 from embedlens.report.overlay import Overlay
@@ -81,7 +81,7 @@ class Painter:
             draw_marks(axes, marks, view, placer, side)
             self.mark_kinds |= marks.kinds
         if self.labels and coloring.names_groups:
-            names = short_names([each.name for each in coloring.categories])
+            names = short_names([each.name for each in coloring.categories], LONGEST_NAME)
             samples = GroupSamples.of(layer[shown], len(names) - 1)
             for code, cells in samples.label_targets(view.scaled(points[shown])).items():
                 placer.add(names[code], points[shown[cells]], np.flatnonzero(layer == code))

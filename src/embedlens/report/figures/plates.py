@@ -11,7 +11,7 @@ from embedlens.report.figures.choices import GeneSource, Names, Palette
 from embedlens.report.figures.painting import Painter, Panel
 from embedlens.report.figures.panels import GAP, TITLE, draw_grid, draw_keys, even_columns
 from embedlens.report.figures.sheet import EDGE, LINE, Sheet, wrapped
-from embedlens.report.figures.style import MUTED, PAGE_WIDTH, SMALL, styled, text_width
+from embedlens.report.figures.style import LONGEST_NAME, MUTED, PAGE_WIDTH, SMALL, styled, text_width
 from embedlens.report.methods import methods_paragraph
 from embedlens.report.names import layout_titles, short_names
 from embedlens.report.reading import DotPlot, advised_layout, statements
@@ -135,7 +135,7 @@ def _audit_markers(sheet: Sheet, record: Record, left: float, top: float, width:
     assert groups is not None
     is_large = dots.means.index.isin(groups.nlargest(_AUDIT_GROUPS, "n_cells")["group"])
     dots = DotPlot(dots.means[is_large], dots.shares[is_large])
-    names, key_width = 2 + max(map(text_width, short_names(list(dots.means.index)))), 21
+    names, key_width = 2 + max(map(text_width, short_names(list(dots.means.index), LONGEST_NAME))), 21
     height = 2.6 * (len(dots.means) + 0.4)
     plot_width = min(width - names - key_width - GAP, 4 * dots.means.shape[1])
     key = charts.draw_dot_plot(sheet.axes(left + names, top, plot_width, height), dots)

@@ -25,6 +25,7 @@ MM_PER_POINT = MM_PER_INCH / 72
 PAGE_WIDTH = 180.0  # mm: two columns of most journals
 # In points. Journals ask for 5 to 7 at the printed size, and 8 for a panel's letter.
 SMALL, NORMAL, LARGE = 6, 7, 8
+LONGEST_NAME = 40  # letters of a group's name that are written out, beside it or on an axis
 
 _BUILT_IN_FONT = "DejaVu Sans"  # ships with matplotlib
 _JOURNAL_FONTS = ("Arial", "Liberation Sans")
