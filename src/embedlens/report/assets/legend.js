@@ -5,7 +5,8 @@ import { selectGroups } from "./selections.js";
 import { data, drawOrder, pictureOf, state, update } from "./state.js";
 
 const FILTER_FROM = 20; // categories
-const WIDEST_LEGEND = 0.36; // of the window, as in explorer.css
+const UNWRAPPED_SHARE = 0.95; // of the names; the longest may take two lines
+const WIDEST_LEGEND = 0.38; // of the window, as in explorer.css
 const MOST_ENTRIES = 1000; // the search box finds the rest
 // In pixels, as in explorer.css.
 const ROOMY = { row: 21, font: "12.5px", nameWidth: 130 };
@@ -28,7 +29,8 @@ function fitEntries(list, categories) {
   const room = byId("layouts").clientHeight - LEGEND_HEADING - (byId("layouts").matches(".wide") ? GAP_TEST_HEIGHT : 0);
   const lines = categories.reduce((sum, { name }) => sum + Math.ceil(textWidth(name, ROOMY.font) / ROOMY.nameWidth), 0);
   const isCompact = lines * ROOMY.row > Math.max(room, 200);
-  const width = COMPACT.around + Math.max(0, ...categories.slice(0, MOST_ENTRIES).map(({ short }) => textWidth(short, COMPACT.font)));
+  const widths = Float32Array.from(categories.slice(0, MOST_ENTRIES), ({ short }) => textWidth(short, COMPACT.font)).sort();
+  const width = COMPACT.around + (widths[Math.floor(UNWRAPPED_SHARE * widths.length)] ?? 0);
   const needed = Math.ceil((categories.length * COMPACT.row) / Math.max(room, 200));
   const columns = Math.max(1, Math.min(needed, Math.floor((WIDEST_LEGEND * innerWidth) / width)));
   list.classList.toggle("compact", isCompact);

@@ -14,7 +14,7 @@ from embedlens.report.figures import choices
 from embedlens.report.figures.choices import GeneSource, Names, Palette
 from embedlens.report.figures.marks import marks_key
 from embedlens.report.figures.painting import Painter, Panel, category_key
-from embedlens.report.figures.sheet import EDGE, LINE, Key, Sheet, wrapped
+from embedlens.report.figures.sheet import EDGE, LINE, Key, PrintSheet, wrapped
 from embedlens.report.figures.style import MM_PER_INCH, MUTED, PAGE_WIDTH, styled, write_as_typed
 from embedlens.report.names import is_pca
 from embedlens.report.reading import advised_layout
@@ -69,7 +69,7 @@ def layouts(
     has_key_beside = in_a_row == 1 and sum(key.height(1) for key in keys) < _LONE_PANEL
     if width is None:
         width = min(PAGE_WIDTH, in_a_row * _LONE_PANEL + (key_width + GAP if has_key_beside else 0))
-    sheet = Sheet(width)
+    sheet = PrintSheet(width)
     if has_key_beside and key_width < 0.4 * width:
         left = width - EDGE - key_width
         bottom = draw_grid(sheet, painter, panels, in_a_row, EDGE, EDGE, left - GAP)
@@ -79,7 +79,13 @@ def layouts(
 
 
 def draw_grid(
-    sheet: Sheet, painter: Painter, panels: list[Panel], columns: int, left: float, top: float, width: float
+    sheet: PrintSheet,
+    painter: Painter,
+    panels: list[Panel],
+    columns: int,
+    left: float,
+    top: float,
+    width: float,
 ) -> float:
     """Returns the lower edge. A colour bar stands under the first panel that uses it."""
     if any(panel.names_axes for panel in panels):
@@ -110,7 +116,7 @@ def draw_grid(
 
 
 def draw_keys(
-    sheet: Sheet, painter: Painter, panels: list[Panel], left: float, top: float, width: float
+    sheet: PrintSheet, painter: Painter, panels: list[Panel], left: float, top: float, width: float
 ) -> float:
     for key in _keys(painter, panels):
         top = sheet.key(left, top + 1, width, key) + 0.5

@@ -10,7 +10,7 @@ from embedlens.report.figures import charts, choices
 from embedlens.report.figures.choices import GeneSource, Names, Palette
 from embedlens.report.figures.painting import Painter, Panel
 from embedlens.report.figures.panels import GAP, TITLE, draw_grid, draw_keys, even_columns
-from embedlens.report.figures.sheet import EDGE, LINE, Sheet, wrapped
+from embedlens.report.figures.sheet import EDGE, LINE, PrintSheet, wrapped
 from embedlens.report.figures.style import LONGEST_NAME, MUTED, PAGE_WIDTH, SMALL, styled, text_width
 from embedlens.report.methods import methods_paragraph
 from embedlens.report.names import layout_titles, short_names
@@ -41,7 +41,7 @@ def overview(
     expression: GeneSource | None = None,
 ) -> Figure:
     """Draws what `el.pl.overview` describes."""
-    sheet, letters = Sheet(width), iter(ascii_lowercase)
+    sheet, letters = PrintSheet(width), iter(ascii_lowercase)
     (name,) = choices.chosen_layouts(record, layout, [advised_layout(record)], seed)
     groups = choices.chosen_colorings(record, color, palette, expression)
     painter = Painter(record, seed, evidence=evidence, size=size, cmap=choices.chosen_cmap(cmap))
@@ -74,7 +74,7 @@ def overview(
 @styled
 def audit(record: Record, width: float = PAGE_WIDTH) -> Figure:
     """One supplementary page: every layout with its evidence, the scores, the markers and the conclusions."""
-    sheet, letters, top = Sheet(width), iter(ascii_lowercase), EDGE
+    sheet, letters, top = PrintSheet(width), iter(ascii_lowercase), EDGE
     parts = {
         "Every layout, with what the data says of its gaps and links": _audit_layouts,
         f"Scores against {record.scored_against}": _audit_scores,
@@ -100,7 +100,7 @@ def _count(panel: Panel) -> str:
     return "" if panel.subset is None else f"{panel.subset.sum():,} cells"
 
 
-def _audit_layouts(sheet: Sheet, record: Record, left: float, top: float, width: float) -> float:
+def _audit_layouts(sheet: PrintSheet, record: Record, left: float, top: float, width: float) -> float:
     panels = choices.panels_of(record, choices.chosen_colorings(record, None), list(record.layouts), None, 0)
     painter = Painter(record, labels=False, evidence=True, scores=False)
     top = draw_grid(sheet, painter, panels, _columns(len(panels), width), left, top, width)
@@ -110,7 +110,7 @@ def _audit_layouts(sheet: Sheet, record: Record, left: float, top: float, width:
     return draw_keys(sheet, painter, panels if has_short_key else [], left, top - 1, width) - 1
 
 
-def _audit_scores(sheet: Sheet, record: Record, left: float, top: float, width: float) -> float:
+def _audit_scores(sheet: PrintSheet, record: Record, left: float, top: float, width: float) -> float:
     rows, titles = charts.deciding_rows(record), layout_titles(record)
     names, height = 2 + max(map(text_width, titles.values())), 2.3 * len(titles)
     columns = max(round(width / 45), even_columns(len(rows), int(width / 20)))
@@ -129,7 +129,7 @@ def _audit_scores(sheet: Sheet, record: Record, left: float, top: float, width: 
     return sheet.paragraph(left, top, width, charts.SCORES_NOTE, color=MUTED)
 
 
-def _audit_markers(sheet: Sheet, record: Record, left: float, top: float, width: float) -> float:
+def _audit_markers(sheet: PrintSheet, record: Record, left: float, top: float, width: float) -> float:
     dots, groups = DotPlot.of(record, int((width - 50) / charts.ROW)), record.findings.groups
     assert dots is not None
     assert groups is not None
@@ -147,7 +147,7 @@ def _audit_markers(sheet: Sheet, record: Record, left: float, top: float, width:
     return max(beside, top + height + 2 + max(map(text_width, dots.means)))
 
 
-def _audit_mixing(sheet: Sheet, record: Record, left: float, top: float, width: float) -> float:
+def _audit_mixing(sheet: PrintSheet, record: Record, left: float, top: float, width: float) -> float:
     assert record.integration is not None
     table = record.integration.dropna(subset="mixing_after").nlargest(_AUDIT_GROUPS, "n_cells")
     if len(table):
@@ -160,7 +160,7 @@ def _audit_mixing(sheet: Sheet, record: Record, left: float, top: float, width: 
     return sheet.paragraph(left, top, width, " ".join(record.integration_notes))
 
 
-def _audit_conclusions(sheet: Sheet, record: Record, left: float, top: float, width: float) -> float:
+def _audit_conclusions(sheet: PrintSheet, record: Record, left: float, top: float, width: float) -> float:
     """With as many of the findings as the page has room for."""
     found, methods = statements(record), methods_paragraph(record)
     lines = list(record.verdicts["headline"]) if record.advice is None else _advice_lines(record)

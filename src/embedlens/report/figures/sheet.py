@@ -66,7 +66,7 @@ def wrapped(text: str, width: float) -> list[str]:
     return lines
 
 
-class Sheet:
+class PrintSheet:
     """Its width is fixed, and it grows downward. Methods that add a block return the block's lower edge."""
 
     def __init__(self, width: float) -> None:
