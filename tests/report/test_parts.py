@@ -119,7 +119,7 @@ def test_the_methods_paragraph_gives_every_changed_setting():
         "loose": el.recipes.recipe("pacmap", mid_near_ratio=0, n_epochs=20),
     }
     text = el.compare(X, methods, seeds=1, measures="overlap").methods_paragraph
-    for fact in "min_dist = 0,", "spread = 2.5", "n_epochs = 20", "pacmap with", "mid_near_ratio = 0":
+    for fact in "min_dist = 0,", "spread = 2.5", "n_epochs = 20", "loose (PaCMAP with", "mid_near_ratio = 0":
         assert fact in text
     assert "learning_rate" not in text
 

@@ -7,6 +7,7 @@ from embedlens.engine.parts import REGISTRY
 from embedlens.errors import InputError
 from embedlens.findings.thresholds import RESOLUTION
 from embedlens.findings.words import listed, plural
+from embedlens.findings.words.layouts import METHOD_TITLES
 from embedlens.recipes import METHODS, Method
 from embedlens.report.colorings import OTHER, colorings
 from embedlens.report.names import is_pca, layout_titles, sampling_note
@@ -121,7 +122,7 @@ def _stated_settings(layout: Layout, n_cells: int) -> str:
     stated = [f"{key} = {setting_text(value)}" for key, value in keys.items()]
     if layout.settings.get("max_columns") and "max_columns" not in keys:
         stated.append(f"neighbours from the first {layout.settings['max_columns']} PCs")
-    origin = "" if base == layout.method else f"the recipe {base} with "
+    origin = "" if base == layout.method else f"{METHOD_TITLES.get(base, base)} with "
     return f" ({origin}{', '.join(stated)})" if stated else ""
 
 

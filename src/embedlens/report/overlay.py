@@ -131,14 +131,15 @@ def _gaps(
         return
     centers = _centers([island for _, island in named])
     is_real = np.array([[_pair(a, b) in real for b, _ in named] for a, _ in named])
-    lengths = np.where(is_real, 1 + cdist(centers, centers), 0)  # 0 is no edge
+    is_kin = np.array([[a == b for b, _ in named] for a, _ in named])
+    lengths = np.where(is_real | is_kin, 1 + cdist(centers, centers), 0)  # 0 is no edge
     for link in links:
         one, other = cdist(link.ends, centers).argmin(axis=1)
         lengths[one, other] = lengths[other, one] = 0.5
     for first, second in zip(*(minimum_spanning_tree(lengths) >= 1).nonzero(), strict=True):
         (a, shore), (b, far_shore) = named[first], named[second]
         distances = cdist(shore, far_shore)
-        if distances.min() > _VISIBLE_GAP:
+        if is_real[first, second] and distances.min() > _VISIBLE_GAP:
             here, there = np.unravel_index(distances.argmin(), distances.shape)
             yield Connection("gap", (a, b), np.round([shore[here], far_shore[there]], 3).tolist())
 
