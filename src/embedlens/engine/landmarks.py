@@ -15,7 +15,7 @@ from embedlens.numerics.threads import map_tiles, parallel_map, tiles
 f32 = np.float32
 
 _VECTORS = 100
-_POWER_STEPS = 9  # as many products as phate's randomized SVD takes
+_POWER_STEPS = 15  # as many products as phate's randomized SVD takes
 _ORTHONORMAL_EVERY = 3
 _SEEDING_ROWS = 3  # for each landmark
 _SEEDING_ROUNDS = 20
