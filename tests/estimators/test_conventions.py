@@ -70,7 +70,7 @@ def test_same_bits_as_embed(blobs, estimator, method, settings):
 
 @pytest.mark.parametrize("columns", [50, 120], ids=["float32", "codes"])
 def test_an_approximate_search_gives_estimators_embed_and_a_shared_graph_the_same_bits(columns):
-    X = simulated(12_000, columns)[0]
+    X = simulated(12_000, columns, "noise")[0]
     methods = {name: el.recipes.recipe(name, n_epochs=5) for name in ("umap", "tsne")}
     shared = el.recipes.SharedInput(X)
     for name, model in ("umap", el.UMAP(n_epochs=5)), ("tsne", el.TSNE(max_iter=5)):

@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 
 import embedlens as el
 from embedlens.neighbors import SHARED_K, index_of, search
+from embedlens.neighbors.calibration import plan_for_layout
 from embedlens.neighbors.codes import encode
 from embedlens.neighbors.panels import all_distances, pack
 from embedlens.numerics.space import Space
@@ -38,6 +39,13 @@ def clusters(n, columns, count=12, seed=0):
         rng.standard_normal((n, columns))
         + 4 * rng.standard_normal((count, columns))[rng.integers(count, size=n)]
     )
+
+
+def sheet(n, columns):
+    """Wide rows near a 10-dimensional subspace, which 8-bit codes describe well."""
+    rng = np.random.default_rng(0)
+    flat = rng.standard_normal((n, 10)) @ rng.standard_normal((10, columns))
+    return flat + 0.3 * rng.standard_normal((n, columns))
 
 
 @given(
@@ -130,7 +138,7 @@ def test_recall_holds_in_wide_noise():
 
 @pytest.mark.parametrize(("n", "columns"), [(14_000, 30), (6000, 200)], ids=["float32", "codes"])
 def test_a_query_does_not_depend_on_its_batch(n, columns):
-    X = clusters(n + 300, columns)
+    X = sheet(n + 300, columns)
     index, new = index_of(X[:n]), X[n:]
     together = index.query(new, 10)
     assert not together.exact
@@ -140,7 +148,7 @@ def test_a_query_does_not_depend_on_its_batch(n, columns):
 
 @pytest.mark.parametrize(("n", "columns"), [(900, 20), (14_000, 30), (6000, 200)], ids=str)
 def test_a_query_far_outside_the_data_gets_its_true_distances(n, columns):
-    X = clusters(n, columns).astype(np.float32)
+    X = sheet(n, columns).astype(np.float32)
     new = X[:8] + 0.1
     new[range(7), range(7)] = 1e6, -1e12, 1e15, 1e17, 1e20, 9.97e36, -3e38
     found, distances = index_of(X).query(new, 10), cdist(new, X)
@@ -156,6 +164,22 @@ def test_angles_do_not_depend_on_the_size_of_the_values(scale):
     np.testing.assert_array_equal(found.indices, expected.indices)
 
 
+@pytest.mark.parametrize("metric", ["cosine", "correlation"])
+def test_a_layouts_search_of_angles_makes_no_float64_copy(metric):
+    X = sheet(4000, 100).astype(np.float32)
+    space = Space.of(X, metric)
+    found = search(space, 15, exact=False, for_layout=True)
+    assert "exact" not in vars(space)
+    np.testing.assert_array_equal(space.fast, space.to_fast(space.exact))
+    assert recall(found.indices[:200], np.argsort(cdist(X[:200], X, metric))[:, 1:16]) > 0.93
+
+
+def test_rows_of_equal_direction_are_copies():
+    distinct = Space.of([[1, 2], [3, 1], [0, 0], [4, 8], [0, 0], [3, 1], [-1, -2]], "cosine").distinct
+    assert distinct.first.tolist() == [0, 1, 2, 6]
+    assert distinct.inverse.tolist() == [0, 1, 2, 0, 2, 1, 3]
+
+
 def with_a_tight_crowd(X, size):
     """Rows that differ by far less than a step of their 8-bit codes."""
     return np.vstack([X[:1] + 1e-4 * X[:size], X[size:]])
@@ -165,10 +189,10 @@ def with_a_tight_crowd(X, size):
     "X",
     [
         clusters(4000, 12),
-        clusters(4000, 100),
+        sheet(4000, 100),
         clusters(4000, 12).round(),
-        with_a_tight_crowd(clusters(4000, 100), 30),
-        with_a_tight_crowd(clusters(4000, 100), 1000),
+        with_a_tight_crowd(sheet(4000, 100), 30),
+        with_a_tight_crowd(sheet(4000, 100), 1000),
         np.vstack([clusters(3000, 12), 1000 * clusters(1000, 12, seed=1) ** 3]),
     ],
     ids=["float32", "codes", "ties", "small crowd", "large crowd", "tiny lists"],
@@ -186,6 +210,16 @@ def test_a_layouts_graph_is_the_same_at_any_width(X):
     assert widest.recall > 0.9
     true_distances = np.linalg.norm(X[rows, None] - X[widest.indices[rows]], axis=2)
     np.testing.assert_allclose(widest.distances[rows], true_distances, rtol=0.05)
+
+
+def test_codes_are_used_only_where_they_keep_the_order():
+    def is_coded(X):
+        return plan_for_layout(Space.of(X), SHARED_K).ivf.is_coded
+
+    assert is_coded(sheet(4000, 100))
+    assert is_coded(with_a_tight_crowd(sheet(4000, 100), 30))
+    assert not is_coded(with_a_tight_crowd(sheet(4000, 100), 1000))
+    assert not is_coded(sheet(4000, 100) + 100 * (np.arange(4000) % 2)[:, None])
 
 
 @given(st.integers(1, 70), st.integers(1, 40), st.sampled_from([1e-6, 1, 1e9]), st.integers(0, 99))

@@ -71,13 +71,14 @@ def plan_for_scores(space: Space, k: int) -> Plan:
     def with_effort(plan: Plan) -> Plan:
         needed = np.take_along_axis(plan.probe_ranks(), plan.ivf.list_of[plan.truth], 1)
         keep = _quantile(_ranks_among(plan.truth, plan.candidates), _AIM_FOR_CODES)
-        return replace(plan, effort=Effort(_quantile(needed, _AIM_FOR_SCORES), keep=keep))
+        effort = Effort(_quantile(needed, _AIM_FOR_SCORES), keep=keep)
+        return replace(plan, own=plan.own._replace(exact=space.exact), effort=effort)
 
-    rows, is_wide = _sample(space, SAMPLE_SIZE), space.exact.shape[1] >= _CODED_COLUMNS
+    rows, is_wide = _sample(space, SAMPLE_SIZE), space.n_features >= _CODED_COLUMNS
     if is_wide and (coded := _coded_plan(space, rows, k, k)):
         return with_effort(coded)
     plan = with_effort(_float_plan(space, rows, k, k))
-    is_long = space.exact.size * plan.effort.n_probe / len(plan.ivf.centres) > _LONG_SCAN
+    is_long = space.given.size * plan.effort.n_probe / len(plan.ivf.centres) > _LONG_SCAN
     if not is_wide and is_long and (coded := _coded_plan(space, rows, k, k)):
         return with_effort(coded)
     return plan
@@ -85,7 +86,7 @@ def plan_for_scores(space: Space, k: int) -> Plan:
 
 def plan_for_layout(space: Space, width: int) -> Plan:
     """One effort for any k up to `width`."""
-    rows, is_wide = _sample(space, _LAYOUT_SAMPLE_SIZE), space.exact.shape[1] >= _CODED_COLUMNS
+    rows, is_wide = _sample(space, _LAYOUT_SAMPLE_SIZE), space.n_features >= _CODED_COLUMNS
     coded = _coded_plan(space, rows, LAYOUT_RANK, width) if is_wide else None
     plan = coded or _float_plan(space, rows, LAYOUT_RANK, width)
     needed = np.take_along_axis(plan.probe_ranks(), plan.ivf.list_of[plan.candidates[:, :width]], 1)
@@ -108,11 +109,12 @@ def _float_plan(space: Space, rows: np.ndarray, k: int, width: int) -> Plan:
 def _coded_plan(space: Space, rows: np.ndarray, k: int, width: int) -> Plan | None:
     """As `_float_plan`, over 8-bit codes. None if they are too coarse for this data."""
     spare = 2 * k + LAYOUT_RANK
-    if space.exact.shape[1] > MOST_COLUMNS or spare >= len(space):
+    if space.n_features > MOST_COLUMNS or spare >= len(space):
         return None
-    own = Queries.own(space)._replace(vectors=encode(space.fast))
+    # Nothing reads the exact rows until a scan reranks, and unit rows would be costly to make.
+    own = Queries(space.given, encode(space.fast), np.arange(len(space), dtype=np.int32))
     ivf = inverted_lists(space.fast, list_count(len(space)), own.vectors)
-    found = scan(ivf.as_one_list(), space.exact, own.take(rows), max(width, spare), Effort(rerank=False))
+    found = scan(ivf.as_one_list(), own.exact, own.take(rows), max(width, spare), Effort(rerank=False))
     # Where the codes keep the order well, no true neighbour lies beyond the spare candidates.
     truth = _nearest_of(space, rows, found.indices[:, :spare], k)
     kept = (_ranks_among(truth, found.indices[:, :k]) > 0).mean()
@@ -130,7 +132,12 @@ def _quantile(counts: np.ndarray, share: float) -> int:
 def _nearest_of(space: Space, rows: np.ndarray, candidates: np.ndarray, k: int) -> np.ndarray:
     candidates = np.sort(candidates, axis=1)
     squared = np.empty(candidates.shape)
-    map_tiles(_measure, len(rows), 32, space.exact, rows, candidates, squared)
+
+    def measure(start: int, stop: int) -> None:
+        needed = np.column_stack([rows[start:stop], candidates[start:stop]])
+        _measure(space.exact_rows(needed.ravel()), squared[start:stop])
+
+    map_tiles(measure, len(rows), 8)
     return np.take_along_axis(candidates, np.argsort(squared, axis=1, kind="stable")[:, :k], 1)
 
 
@@ -144,9 +151,9 @@ def _ranks_among(truth: np.ndarray, found: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _measure(
-    start: int, stop: int, data: np.ndarray, rows: np.ndarray, others: np.ndarray, squared: np.ndarray
-) -> None:
-    for line in range(start, stop):
-        for column in range(others.shape[1]):
-            squared[line, column] = squared_distance(data, rows[line], data, others[line, column])
+def _measure(data: np.ndarray, squared: np.ndarray) -> None:
+    """`data` holds each query, followed by its candidates."""
+    for line in range(len(squared)):
+        query = line * (squared.shape[1] + 1)
+        for column in range(squared.shape[1]):
+            squared[line, column] = squared_distance(data, query, data, query + 1 + column)

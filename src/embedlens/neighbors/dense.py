@@ -23,7 +23,6 @@ from embedlens.neighbors.ivf import InvertedLists, inverted_lists, list_count
 from embedlens.neighbors.plane import plane_neighbors, suits_plane_search
 from embedlens.neighbors.probing import Found, Queries, scan
 from embedlens.neighbors.sparse import dense_batches
-from embedlens.numerics.distinct import distinct_rows
 from embedlens.numerics.progress import Progress, silent
 from embedlens.numerics.space import FARTHEST_QUERY, Space
 from embedlens.numerics.threads import map_tiles
@@ -51,7 +50,7 @@ class DenseIndex(Index):
     ) -> Neighbors:
         self._check_k(k, len(self) if rows is None else len(rows), others=True)
         _check_spread(self.space)
-        distinct = distinct_rows(self.space.exact)
+        distinct = self.space.distinct
         if not distinct.n_copies:
             return _among_distinct(self.space, k, exact, rows, for_layout, progress)
         space = self.space.take(distinct.first)
@@ -119,7 +118,7 @@ def _among_distinct(
 
 
 def _is_cheap(space: Space) -> bool:
-    n, columns = space.exact.shape
+    n, columns = space.given.shape
     return n <= SAMPLE_SIZE or columns <= _FEW_COLUMNS or n * n * columns <= _CHEAP_PRODUCTS
 
 
@@ -140,11 +139,11 @@ def _scan_all(space: Space, queries: Queries, k: int, progress: Progress = silen
 def _approximate(space: Space, plan: Plan, queries: Queries, k: int, progress: Progress = silent) -> Found:
     """Rows whose neighbours are too close for their codes to tell apart are searched again, exactly."""
     if not plan.ivf.is_coded:
-        return scan(plan.ivf, space.exact, queries, k, plan.effort, progress)
+        return scan(plan.ivf, plan.own.exact, queries, k, plan.effort, progress)
     is_own = queries.vectors.dtype == np.int32
     coded = queries if is_own else queries._replace(vectors=encode(queries.vectors))
     width = max(k, LAYOUT_RANK)
-    indices, distances = scan(plan.ivf, space.exact, coded, width, plan.effort, progress)
+    indices, distances = scan(plan.ivf, plan.own.exact, coded, width, plan.effort, progress)
     if not plan.effort.rerank:
         distances /= space.scale
     again = np.flatnonzero(~is_resolved(coded.vectors, distances[:, LAYOUT_RANK - 1] * space.scale))

@@ -69,7 +69,7 @@ def index_of(
     It may share memory with a dense matrix, which must not change while the index is in use.
     """
     if isinstance(data, Space):
-        return DenseIndex(data.exact, data.metric, space=data)
+        return DenseIndex(data.given, data.metric, space=data)
     metric, keywords = resolve_metric(metric, metric_params)
     if metric == "precomputed":
         return DistanceIndex(None, metric, distances=data)

@@ -1,6 +1,7 @@
 """Finding rows that are copies of each other."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -14,6 +15,12 @@ class Distinct:
     first: np.ndarray  # ascending: the row at which each distinct value first appears
     inverse: np.ndarray  # for every row, its position in `first`
 
+    @classmethod
+    def of(cls, original: np.ndarray) -> "Distinct":
+        """From the row at which each row's value first appears."""
+        is_first = original == np.arange(len(original))
+        return cls(np.flatnonzero(is_first), (np.cumsum(is_first) - 1)[original])
+
     @property
     def n_copies(self) -> int:
         return len(self.inverse) - len(self.first)
@@ -21,15 +28,23 @@ class Distinct:
 
 def distinct_rows(matrix: np.ndarray) -> Distinct:
     """Group the equal rows of a C-ordered float matrix, in one pass over it."""
-    words = matrix.view(np.uint32 if matrix.dtype == np.float32 else np.uint64)
-    multipliers = generator("row hash").integers(2**64, size=words.shape[1], dtype=np.uint64) | np.uint64(1)
-    hashes = np.empty(len(matrix), np.uint64)
-    map_tiles(_hash_rows, len(matrix), 8192, words, multipliers, hashes)
     table = np.full(1 << (2 * len(matrix)).bit_length(), -1, np.int32)
     original = np.empty(len(matrix), np.int32)
-    _find_originals(matrix, hashes, table, original)
-    is_first = original == np.arange(len(matrix))
-    return Distinct(np.flatnonzero(is_first), (np.cumsum(is_first) - 1)[original])
+    _find_originals(matrix, row_hashes(matrix), table, original)
+    return Distinct.of(original)
+
+
+def row_hashes(matrix: np.ndarray) -> np.ndarray:
+    """64 bits for each row of a C-ordered float matrix, equal for equal rows."""
+    words = matrix.view(np.uint32 if matrix.dtype == np.float32 else np.uint64)
+    hashes = np.empty(len(matrix), np.uint64)
+    map_tiles(_hash_rows, len(matrix), 8192, words, _multipliers(words.shape[1]), hashes)
+    return hashes
+
+
+@lru_cache(maxsize=4)
+def _multipliers(count: int) -> np.ndarray:
+    return generator("row hash").integers(2**64, size=count, dtype=np.uint64) | np.uint64(1)
 
 
 @kernel

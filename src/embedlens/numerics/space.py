@@ -1,5 +1,6 @@
 """The data as a Euclidean space: exact values for decisions, and a float32 copy for speed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from embedlens.errors import check_choice
+from embedlens.numerics.distinct import Distinct, distinct_rows, row_hashes
 from embedlens.numerics.jit import kernel
 from embedlens.numerics.matrix import as_matrix, value_range
 from embedlens.numerics.threads import map_tiles
@@ -16,7 +18,7 @@ METRICS = ("euclidean", "cosine", "correlation")
 _CENTRE_SAMPLE = 256
 _FARTHEST = 2.0**50  # squares of `fast` values, summed over columns, must fit in float32
 FARTHEST_QUERY = 4 * _FARTHEST
-_TILE_VALUES = 2**19
+_TILE_VALUES = 2**17
 
 
 @dataclass(frozen=True)
@@ -27,29 +29,48 @@ class Space:
     is at distance 1 from every other row and at 0 from its like.
     """
 
-    exact: np.ndarray  # read-only; float32 or float64
+    given: np.ndarray  # read-only; float32 or float64
     metric: str
 
     @classmethod
     def of(cls, data: Any, metric: str = "euclidean") -> "Space":
         check_choice("metric", metric, METRICS)
-        rows = as_matrix(data).view()
-        rows.flags.writeable = False
-        exact = rows if metric == "euclidean" else unit_rows(rows, centre=metric == "correlation")
-        exact.flags.writeable = False
-        return cls(exact, metric)
+        return cls(_read_only(as_matrix(data)), metric)
 
     def __len__(self) -> int:
-        return len(self.exact)
+        return len(self.given)
 
     @property
     def n_features(self) -> int:
-        return self.exact.shape[1] - (self.metric != "euclidean")
+        return self.given.shape[1]
 
     def take(self, rows: np.ndarray) -> "Space":
-        exact = self.exact.take(rows, axis=0)
-        exact.flags.writeable = False
-        return Space(exact, self.metric)
+        return Space(_read_only(self.given.take(rows, axis=0)), self.metric)
+
+    @cached_property
+    def exact(self) -> np.ndarray:
+        """The rows as given, or unit rows in float64. Those are large, and a layout can do without them."""
+        return self.exact_rows(slice(None))
+
+    def exact_rows(self, rows: slice | np.ndarray) -> np.ndarray:
+        """exact[rows], without making the others."""
+        given = _read_only(np.ascontiguousarray(self.given[rows]))
+        if self.metric == "euclidean":
+            return given
+        return _read_only(unit_rows(given, centre=self.metric == "correlation"))
+
+    @cached_property
+    def distinct(self) -> Distinct:
+        """Which rows are copies: equal, or under an angle of equal direction."""
+        if self.metric == "euclidean":
+            return distinct_rows(self.given)
+        hashes = np.concatenate(self._map_exact_tiles(lambda start, stop, rows: row_hashes(rows)))
+        _, group, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
+        suspects, original = np.flatnonzero(sizes[group] > 1), np.arange(len(self))
+        if len(suspects):
+            among = distinct_rows(self.exact_rows(suspects))
+            original[suspects] = suspects[among.first[among.inverse]]
+        return Distinct.of(original)
 
     @cached_property
     def centre(self) -> np.ndarray:
@@ -70,7 +91,14 @@ class Space:
     @cached_property
     def fast(self) -> np.ndarray:
         """(exact − centre) × scale in float32."""
-        return self.to_fast(self.exact)
+        centre, scale = self.centre, self.scale
+        fast = np.empty((len(self), len(centre)), np.float32)
+
+        def convert(start: int, stop: int, rows: np.ndarray) -> None:
+            _shift_and_scale(0, len(rows), rows, centre, scale, fast[start:stop])
+
+        self._map_exact_tiles(convert)
+        return fast
 
     def to_fast(self, rows: np.ndarray) -> np.ndarray:
         fast = np.empty(rows.shape, np.float32)
@@ -82,7 +110,21 @@ class Space:
         return np.sqrt(squared) if self.metric == "euclidean" else squared / 2
 
     def _sample(self) -> np.ndarray:
-        return self.exact[:: max(1, len(self) // _CENTRE_SAMPLE)]
+        return self.exact_rows(slice(None, None, max(1, len(self) // _CENTRE_SAMPLE)))
+
+    def _map_exact_tiles(self, function: Callable[[int, int, np.ndarray], Any]) -> list[Any]:
+        """Call function(start, stop, exact[start:stop]) on the pool, without holding all of `exact`."""
+
+        def on_tile(start: int, stop: int) -> Any:
+            return function(start, stop, self.exact_rows(slice(start, stop)))
+
+        return map_tiles(on_tile, len(self), _tile_height(self.given))
+
+
+def _read_only(rows: np.ndarray) -> np.ndarray:
+    view = rows.view()
+    view.flags.writeable = False
+    return view
 
 
 def unit_rows(rows: np.ndarray, *, centre: bool) -> np.ndarray:
