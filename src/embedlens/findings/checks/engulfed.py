@@ -11,12 +11,12 @@ from embedlens.findings.groups import thin
 from embedlens.findings.pictures import Picture
 from embedlens.findings.references import ReferenceView
 from embedlens.findings.thresholds import (
+    CONTACT,
     DISTINCT,
     ENCLOSED,
     ENGULFED,
     INSIDE,
     MIN_CELLS,
-    MIN_LINKS,
     SOLID,
     SOME_LINKS,
 )
@@ -47,7 +47,7 @@ def engulfed_groups(evidence: Evidence, picture: Picture) -> Iterator[Claim]:
             if not can_host(picture, host, inner):
                 continue
             bodies = [_body(picture, cells, host, inner) for cells in islands]
-            opening = _widest_opening(picture, bodies, inner)
+            opening = _widest_opening(picture, host, inner)
             drawn = float(
                 np.any([_is_inside(places[at], points[cells], opening) for cells in bodies], 0).mean()
             )
@@ -71,10 +71,13 @@ def _body(picture: Picture, cells: np.ndarray, host: int, inner: int) -> np.ndar
     return cells[(own >= SOLID / 2) & (with_inner >= SOLID)]
 
 
-def _widest_opening(picture: Picture, bodies: list[np.ndarray], inner: int) -> float:
-    """A group in contact with the host's body looks sunk in a bay; any other only within a closed ring."""
-    touching = np.count_nonzero(picture.neighborhoods.shares(np.concatenate(bodies), [inner]))
-    return np.pi if touching >= MIN_LINKS else np.pi / 2
+def _widest_opening(picture: Picture, host: int, inner: int) -> float:
+    """A group that borders on the host looks sunk in a bay; any other only in a nearly closed ring."""
+    own = picture.islands[inner]
+    if not own:  # strewn about
+        return np.pi
+    on_border = picture.neighborhoods.shares(own.samples[0], [host]) >= SOLID / 2
+    return np.pi if on_border.mean() >= CONTACT else 0.75 * np.pi
 
 
 def _claim(

@@ -100,7 +100,7 @@ def _kind(relation: Relation, are_known_to_differ: bool) -> Kind:
     if relation.verdict == "continuous":
         differ = are_known_to_differ if relation.test is None else relation.replicates
         return EXAGGERATED_GAP if differ else FALSE_SPLIT
-    return REAL_SPLIT if relation.relation == "distinct" else UNCLEAR_SPLIT
+    return {"distinct": REAL_SPLIT, "continuous": EXAGGERATED_GAP}.get(relation.relation, UNCLEAR_SPLIT)
 
 
 def _harm(kind: Kind, relation: Relation, balance: float) -> float:
@@ -109,7 +109,7 @@ def _harm(kind: Kind, relation: Relation, balance: float) -> float:
     if kind is FALSE_SPLIT and not may_differ:
         return 0.6 + 0.8 * balance
     if kind in (FALSE_SPLIT, EXAGGERATED_GAP):
-        return 0.2 + 0.5 * balance
+        return 0.2 + 0.5 * balance if relation.verdict == "continuous" else 0.12  # a dip, drawn as a gap
     return 0.05 if kind is UNCLEAR_SPLIT else 0
 
 

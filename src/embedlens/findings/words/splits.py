@@ -37,18 +37,17 @@ def false_gap(claim: Claim, wording: Wording) -> str:
 def exaggerated_gap(claim: Claim, wording: Wording) -> str:
     relation: Relation = claim.facts["relation"]
     differ = f"They do differ{_genes(claim)}, but the" if relation.replicates else "The"
+    how = "run into each other" if relation.verdict == "continuous" else "touch"
     return joined(
         f"{_drawn(claim, wording)}.",
-        f"{differ} gap is exaggerated: in the data the two run into each other.",
+        f"{differ} gap is exaggerated: in the data the two {how}.",
         _explanation(claim, wording),
     )
 
 
 def unclear_split(claim: Claim, wording: Wording) -> str:
     relation: Relation = claim.facts["relation"]
-    if relation.replicates:
-        conclusion = f"They do differ{_genes(claim)}, though in the data they touch, with no clear gap."
-    elif relation.verdict == "separate":
+    if relation.verdict == "separate":
         conclusion = (
             f"The data have a gap there, but too few {wording.unit} differ to confirm it{_genes(claim)}."
         )
@@ -83,7 +82,7 @@ def _by_annotation(claims: list[Claim], labels: list[str], wording: Wording) -> 
     found = _genes(largest) if largest.facts["relation"].replicates else ""
     example = f", as in {wording.groups(largest.groups)}{found}" if found else ""
     if largest.kind == "exaggerated_gap":
-        conclusion = f"They do differ{example}, but the gaps are exaggerated: the sides run into each other."
+        conclusion = f"They do differ{example}, but the gaps are exaggerated: in the data the sides touch."
     else:
         conclusion = f"That difference is in the data{example}."
     return f"{wording.layout} splits {wording.groups(labels)} into islands by {column}. {conclusion}"
@@ -135,7 +134,7 @@ def _explanation(claim: Claim, wording: Wording) -> str:
 
 _SENTENCES = {"exaggerated_gap": exaggerated_gap, "unclear_split": unclear_split, "real_split": real_split}
 _CONCLUSIONS = {
-    "exaggerated_gap": "The gaps are exaggerated: in the data the rest runs into",
+    "exaggerated_gap": "The gaps are exaggerated: in the data the rest touches",
     "real_split": "The data too have a gap around",
     "unclear_split": "The data show no clear gap around",
 }
