@@ -129,7 +129,7 @@ def _diffuse(
             for edge in range(np.uint64(offsets[head]), np.uint64(offsets[head + 1])):
                 pull += weights[edge] * (values[np.uint64(tails[edge]), axis] - values[head, axis])
                 degree += weights[edge]
-            out[head, axis] = values[head, axis] + 0.8 * pull / max(degree, 1e-30)
+            out[head, axis] = values[head, axis] + 0.8 * pull / (degree + 1e-30)
 
 
 def _checked_edges(weights: Any) -> csr_array:

@@ -84,6 +84,3 @@ def _recentre(positions: np.ndarray) -> None:
         axis -= axis.mean()
     if 0 < (size := positions.max()) < _LEAST_SIZE:
         positions *= _LEAST_SIZE / size
-
-
-Step = Epoch  # until its user has moved

@@ -1,7 +1,4 @@
-"""Kernels that copy and add rows of positions or forces.
-
-They take `Problem.few_axes`, so they are specialised on up to three dimensions and shared by all others.
-"""
+"""Kernels that copy and add rows of positions or forces."""
 
 import numpy as np
 
@@ -14,26 +11,10 @@ _GRAIN = 256
 def take_rows(
     start: int, stop: int, source: np.ndarray, rows: np.ndarray, axes: tuple[int, ...], out: np.ndarray
 ) -> None:
-    """out = source[rows]"""
+    """out = source[rows]. `axes` is `Problem.few_axes`."""
     for at in range(np.uint64(start), np.uint64(stop)):
         for axis in range(len(axes) or source.shape[1]):
             out[at, axis] = source[np.uint64(rows[at]), axis]
-
-
-@tiled(_GRAIN)
-def add_rows(
-    start: int,
-    stop: int,
-    source: np.ndarray,
-    rows: np.ndarray,
-    weight: float,
-    axes: tuple[int, ...],
-    out: np.ndarray,
-) -> None:
-    """out += weight × source[rows]"""
-    for at in range(np.uint64(start), np.uint64(stop)):
-        for axis in range(len(axes) or source.shape[1]):
-            out[at, axis] += np.float32(weight) * source[np.uint64(rows[at]), axis]
 
 
 @tiled(2 * _GRAIN)

@@ -154,7 +154,7 @@ class Recipe(Method):
 
     def key(self) -> str | None:
         init, key = self.start.init, super().key()
-        definitions = [type(part) for part in self._members()]
+        definitions: list[Any] = [type(part) for part in self._members()]
         if isinstance(init, str):
             definitions.append(STARTS[init].compute)
         if key is None or self.extra_terms or not all(map(is_built_in, definitions)):
@@ -184,13 +184,10 @@ class Recipe(Method):
             if present or strength in settings:
                 regularizers.append(present or _joining(kind, current))
         regularizers = [with_values(each, settings) for each in regularizers]
-        own = {name: settings[name] for name in _OWN_SETTINGS if name in settings}
-        return replace(
-            self,
-            **own | {"extra_terms": tuple(own.get("extra_terms", self.extra_terms))},
-            **{slot: with_values(part, settings) for slot, part in parts.items()},
-            regularizers=tuple(filter(_is_on, regularizers)),
-        )
+        changes = {name: settings[name] for name in _OWN_SETTINGS if name in settings}
+        changes["extra_terms"] = tuple(changes.get("extra_terms", self.extra_terms))
+        changes |= {slot: with_values(part, settings) for slot, part in parts.items()}
+        return replace(self, **changes, regularizers=tuple(filter(_is_on, regularizers)))
 
     def _for_input(self, points: Points, affinities: Affinities) -> Self:
         """With the start and the regularizers that this input allows."""

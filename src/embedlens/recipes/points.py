@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from embedlens.errors import InputError
-from embedlens.numerics.distinct import Distinct, distinct_rows
+from embedlens.numerics.distinct import Distinct
 from embedlens.numerics.pca import PCA, pca
 from embedlens.numerics.space import Space
 
@@ -25,7 +25,7 @@ class Points:
     def of(cls, X: Any, metric: str = "euclidean", *, n_pcs: int | None = None) -> Self:
         """From a matrix or a `Space`. Give `n_pcs` if X is already a cut made for a method."""
         space = X if isinstance(X, Space) else Space.of(X, metric)
-        distinct = distinct_rows(space.exact)
+        distinct = space.distinct
         return cls(space, space.take(distinct.first) if distinct.n_copies else space, distinct, n_pcs)
 
     @classmethod

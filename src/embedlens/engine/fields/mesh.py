@@ -21,7 +21,7 @@ COARSE_SPACING = 0.5  # κ is about 1 wide
 _LEAST_NODES = 32  # along the longer side, for a layout that is still small
 _MOST_NODES = 2048
 _MARGIN = 5  # nodes beyond the cells: the splines' width, and room for the wrap-around to fade
-_HEADROOM = 1.08  # for a layout that has outgrown its grid: a new one costs as much as several epochs
+_HEADROOM = 1.12  # for a layout that has outgrown its grid: a new one costs as much as several epochs
 
 
 class _Kernel(NamedTuple):

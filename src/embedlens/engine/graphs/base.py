@@ -53,10 +53,12 @@ class GraphRule(Part):
 
 def local_scales(neighbors: Neighbors) -> np.ndarray:
     """Each cell's σ: its mean distance to its 4th, 5th and 6th neighbours."""
-    distances = neighbors.distances[
-        :, _SCALE_NEIGHBORS if neighbors.k > _SCALE_NEIGHBORS.start else slice(-1, None)
-    ]
-    scales = distances.mean(axis=1, dtype=np.float64)
+    columns = _SCALE_NEIGHBORS if neighbors.k > _SCALE_NEIGHBORS.start else slice(-1, None)
+
+    def mean(start: int, stop: int) -> np.ndarray:
+        return neighbors.distances[start:stop, columns].mean(axis=1, dtype=np.float64)
+
+    scales = np.concatenate(map_tiles(mean, len(neighbors), 4096))
     return np.maximum(scales, 1e-10 * (scales.mean() or 1))
 
 

@@ -11,6 +11,7 @@ from embedlens.engine.fields import ExactSum, Mesh, Tree
 from embedlens.engine.fields.mesh import COARSE_SPACING
 from embedlens.engine.problem import Force, Problem, Schedule
 from embedlens.engine.rows import add_weighted
+from embedlens.numerics.jit import kernel
 
 _MOST_FOR_EXACT = {2: 1500}  # by dimensions
 _MOST_FOR_EXACT_OTHERWISE = 6000
@@ -52,13 +53,22 @@ class _FieldForce(Force):
     @property
     def mean_potential(self) -> float:
         """Z / n, without each cell's κ with itself."""
-        return max(float(self.potentials[: self.n].sum()) / self.n - 1, 1e-4)
+        return max(_total(self.potentials, self.n) / self.n - 1, 1e-4)
 
     def add(self, start: int, stop: int, positions: np.ndarray, weight: float, forces: np.ndarray) -> None:
         if self.frozen is None:
             add_weighted(start, stop, self.pushes, weight / self.mean_potential, forces)
         else:
             forces[start:stop] += self.pushes[start:stop] * (weight / self.potentials[start:stop, None])
+
+
+@kernel
+def _total(values: np.ndarray, n: int) -> float:
+    """Several times as fast as NumPy's sum, for which all other threads would wait."""
+    summed = 0.0
+    for at in range(np.uint64(n)):
+        summed += values[at]
+    return summed
 
 
 def kl_divergence(affinities: Affinities, layout: np.ndarray) -> float:

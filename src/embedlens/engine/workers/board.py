@@ -55,7 +55,7 @@ def tiled(grain: int) -> Callable[[Callable[..., None]], Any]:
     """
 
     def decorate(function: Callable[..., None]) -> Any:
-        body = numba.njit(function, no_cpython_wrapper=True, **OPTIONS)
+        body = numba.njit(function, **OPTIONS | {"no_cpython_wrapper": True})
         # A copy of `_store_body` under the function's name and file, by which numba's disk cache knows it.
         own = function.__code__
         code = _store_body.__code__.replace(
