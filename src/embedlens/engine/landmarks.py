@@ -19,8 +19,8 @@ _POWER_STEPS = 15  # as many products as phate's randomized SVD takes
 _ORTHONORMAL_EVERY = 3
 _SEEDING_ROWS = 3  # for each landmark
 _SEEDING_ROUNDS = 20
-_TRAINING_ROWS = 10  # for each landmark
-_LLOYD_STEPS = 3
+_TRAINING_ROWS = 20  # for each landmark
+_LLOYD_STEPS = 5
 _ROWS_A_TILE = 4096
 
 
