@@ -1,5 +1,6 @@
 import base64
 import io
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import matplotlib
@@ -117,6 +118,20 @@ def test_a_figure_is_saved_at_its_width_with_nothing_cut_off(counts_folder, widt
         ink = figure.get_tightbbox()
         assert (ink.min >= -0.01).all()
         assert (ink.max <= figure.get_size_inches() + 0.01).all()
+
+
+def test_cells_with_a_gene_lie_on_top_only_if_they_are_rare(result):
+    genes = result.record.genes.assign(half=np.arange(500) % 2 * 1.0, rare=(np.arange(500) < 5) * 1.0)
+    figure = el.Comparison(replace(result.record, genes=genes)).plot(["half", "rare"], layouts="UMAP")
+    half, rare = (axes.collections[0].get_facecolors()[:, 0] < 0.5 for axes in figure.axes)
+    assert 0.3 < half[-100:].mean() < 0.7
+    assert rare[-5:].all()
+
+
+def test_the_overview_has_a_caption_of_its_own(result):
+    caption = el.pl.overview(result, split_by="arm", genes="$g$", layout="umap", seed=1).caption
+    for fact in "(a) UMAP layout of 500 cells", "seed 1", "(b) The same layout, split by arm", "(c) $g$":
+        assert fact in caption
 
 
 def test_the_audit_fits_a_page_and_holds_the_conclusions(counts_folder):

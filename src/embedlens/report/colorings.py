@@ -22,6 +22,7 @@ PLAIN = "none"
 PictureKey = tuple[str, int]  # a layout's name, and the place of one of its seeds
 
 _CLIPPED_SHARE = 0.005  # of the cells, at each end of a scale, so that a few extremes do not flatten it
+_RARE_SHARE = 0.02
 _MISSING_COLOR = "#9aa3ad"
 _QUALITY_TITLES = {
     "depth": "Counts in the cell",
@@ -80,7 +81,15 @@ class Coloring:
     @cached_property
     def is_expression(self) -> bool:
         """Whether zero means "not detected"."""
-        return self.section == GENES and self._first.min() == 0
+        return self.section == GENES and bool(self._first.min() == 0)
+
+    @cached_property
+    def is_rare(self) -> bool:
+        """Whether so few cells have the gene that they are drawn over the rest.
+
+        For any other gene that would make a crowd look as if all its cells had it.
+        """
+        return self.is_expression and bool((self._first > 0).mean() < _RARE_SHARE)
 
     @property
     def on_top(self) -> int | None:
@@ -154,6 +163,11 @@ def colorings(record: Record) -> list[Coloring]:
         position,
     ]
     return [preferred[0], *(each for each in offered if each is not preferred[0])]
+
+
+def expression_unit(record: Record) -> str:
+    is_logged = record.reference.settings.get("preprocess") in ("counts", "normalised", "logged")
+    return "Log-normalised" if is_logged else "Expression"
 
 
 def cluster_name(record: Record) -> str:

@@ -18,6 +18,7 @@ from embedlens.report.colorings import (
     PictureKey,
     cluster_name,
     colorings,
+    expression_unit,
     find,
     group_name,
 )
@@ -83,6 +84,7 @@ class Explorer:
             "groups": self.groups,
             "batch": self.batch,
             "ramps": _RAMPS,
+            "expressionUnit": expression_unit(record),
             "sideColors": palettes.CATEGORY_COLORS[:2],
             "markNames": KEY,
             "neighbors": self._neighbors(),
@@ -105,7 +107,7 @@ class Explorer:
         if not coloring.is_categorical:
             packed |= pack_scores(layers) if coloring.per_picture else pack_values(layers[0])
             ramp = "expression" if coloring.is_expression else "values"
-            return packed | {"scale": asdict(coloring.scale), "ramp": ramp}
+            return packed | {"scale": asdict(coloring.scale), "ramp": ramp, "isRare": coloring.is_rare}
         names = short_names([each.name for each in coloring.categories])
         categories: list[dict[str, Any]] = [
             asdict(each) | {"short": short, "dark": each.color}

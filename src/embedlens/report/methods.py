@@ -54,6 +54,25 @@ def figure_caption(record: Record) -> str:
     return " ".join([*parts, _outside_layouts(record)]).strip()
 
 
+def overview_caption(
+    record: Record, layout: str, seed: int, coloring: str, split_by: str | None, genes: list[str]
+) -> str:
+    """For a paper's first figure."""
+    drawn, n = record.layouts[layout], len(record.reference.ids)
+    made = f"made from {record.scored_against}" if drawn.verified else "made elsewhere"
+    if drawn.seeds:
+        made += f" with seed {drawn.seeds[min(seed, len(drawn.seeds) - 1)]}"
+    parts = [f"{layout_titles(record)[layout]} layout of {n:,} cells, {made}, coloured by {coloring}."]
+    if split_by is not None:
+        parts.append(f"The same layout, split by {split_by}.")
+    if genes:
+        parts.append(f"{_all(genes)} in the same layout, each on its own colour scale.")
+    lettered = [f"({letter}) {part}" for letter, part in zip("abc", parts, strict=False)]
+    if not is_pca(drawn):
+        lettered.append("The axes have no units, and distances between groups need not be true.")
+    return " ".join(lettered)
+
+
 def setting_text(value: Any) -> str:
     """As it would be typed after `--set KEY=`.
 

@@ -50,6 +50,10 @@ class Ring:
     center: list[float]
     radius: float
 
+    def holds(self, connection: Connection) -> bool:
+        """Whether one of its ends lies inside."""
+        return bool(cdist([self.center], connection.ends).min() <= self.radius)
+
 
 @dataclass(frozen=True)
 class Marks:
@@ -81,7 +85,10 @@ class Overlay:
         really_split = {(name, name) for name in found.loc[found["kind"] == "real_split", "groups"]}
         real_gaps = self._real_gaps | really_split
         links = list(self._links(islands))
-        return Marks([*links, *_gaps(islands, links, real_gaps)], self._rings(found, scaled))
+        rings = self._rings(found, scaled)
+        # A real gap that ended inside a ring would seem to vouch for the ringed island.
+        gaps = [gap for gap in _gaps(islands, links, real_gaps) if not any(ring.holds(gap) for ring in rings)]
+        return Marks([*links, *gaps], rings)
 
     def _doubted_pairs(self) -> Iterator[tuple[str, str]]:
         """Those that lie on the two sides of a gap that a finding doubts. No mark may contradict it."""

@@ -41,10 +41,12 @@ export function currentPalette() {
   if (coloring.categories) return Int32Array.from(categoryColors(), (color) => (color ? pixelOf(color) : 0));
   const { low, high } = coloring.scale;
   const pixels = rampOf(coloring).map(pixelOf);
+  const grey = getComputedStyle(document.documentElement).getPropertyValue("--dot").trim();
+  const undetected = coloring.isRare ? 0 : pixelOf(grey);
   const palette = new Int32Array(coloring.levels.length + 1);
   coloring.levels.forEach((value, code) => {
-    if (value === 0 && coloring.ramp === "expression") return;
-    palette[code] = pixels[Math.round(clamp((value - low) / (high - low), 0, 1) * (pixels.length - 1))];
+    const shade = pixels[Math.round(clamp((value - low) / (high - low), 0, 1) * (pixels.length - 1))];
+    palette[code] = value === 0 && coloring.ramp === "expression" ? undetected : shade;
   });
   return palette;
 }

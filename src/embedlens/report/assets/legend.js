@@ -20,8 +20,9 @@ function scaleKey(coloring) {
   const bar = html("div", { class: "ramp", style: `background:linear-gradient(90deg,${rampOf(coloring)})` });
   const ends = [(has_lower ? "≤ " : "") + rough(low), (has_higher ? "≥ " : "") + rough(high)];
   const key = [bar, html("div", { class: "ramp-ends" }, ...ends.map((text) => html("span", {}, text)))];
-  if (coloring.ramp === "expression") key.push(html("div", { class: "zero" }, swatch("var(--dot)"), "Not detected"));
-  return key;
+  if (coloring.ramp !== "expression") return key;
+  const undetected = coloring.isRare ? "Not detected; drawn behind" : "Not detected";
+  return [html("div", { class: "zero" }, data.expressionUnit), ...key, html("div", { class: "zero" }, swatch("var(--dot)"), undetected)];
 }
 
 // Every entry should be in view: with many, the rows get tighter and take more columns.

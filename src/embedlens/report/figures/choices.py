@@ -51,7 +51,9 @@ def chosen_colorings(
 
 
 def chosen_layouts(record: Record, names: Names, default: list[str], seed: int) -> list[str]:
-    chosen = as_list(names) or default
+    by_title = {title: name for name, title in layout_titles(record).items()}
+    chosen = [name if name in record.layouts else by_title.get(name, name) for name in as_list(names)]
+    chosen = chosen or default
     for name in chosen:
         check_choice("layout", name, record.layouts)
     most = max(len(record.layouts[name].coordinates) for name in chosen)

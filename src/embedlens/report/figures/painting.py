@@ -15,7 +15,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from embedlens.findings.words import plural
-from embedlens.report.colorings import GENES, OTHER, Coloring, colorings, find, group_name
+from embedlens.report.colorings import GENES, OTHER, Coloring, colorings, expression_unit, find, group_name
 from embedlens.report.figures.labels import LabelPlacer
 from embedlens.report.figures.marks import draw_marks
 from embedlens.report.figures.sheet import LINE, Key, wrapped
@@ -109,12 +109,13 @@ class Painter:
 
         name = coloring.title
         if panel.names_coloring:
-            name = "Expression" if coloring.section == GENES else ""
+            name = expression_unit(self.record) if coloring.section == GENES else ""
         style: dict[str, Any] = {"transform": bar_axes.transAxes, "size": SMALL, "color": MUTED}
         if length + 1.5 + text_width(name) <= side:
             bar_axes.text(1 + 1.5 / length, 0.4, name, va="center", **style)
             if coloring.is_expression:
-                bar_axes.text(1 + 1.5 / length, -0.4, "Grey: none", va="top", **style)
+                note = "Grey: 0, behind" if coloring.is_rare else "Grey: 0"
+                bar_axes.text(1 + 1.5 / length, -0.4, note, va="top", **style)
             return _BAR + LINE + 1.5
         lines = wrapped(name, side)
         bar_axes.text(0, -(LINE + 0.7) / _BAR, "\n".join(lines), va="top", **style)
@@ -136,7 +137,7 @@ class Painter:
             return colors, 1 + is_colored + (layer == coloring.on_top)
         is_colored = layer > 0 if coloring.is_expression else np.isfinite(layer)
         colors = np.where(is_colored[:, None], self._mapping(coloring).to_rgba(layer), to_rgba_array(GREY))
-        return colors, 1 + is_colored
+        return colors, 1 + (is_colored if coloring.is_rare else np.isfinite(layer))
 
     def _write_around(self, axes: Axes, panel: Panel) -> None:
         layout, lines = self.record.layouts[panel.layout], []

@@ -12,7 +12,7 @@ from embedlens.report.figures.painting import Painter, Panel
 from embedlens.report.figures.panels import GAP, TITLE, draw_grid, draw_keys, even_columns
 from embedlens.report.figures.sheet import EDGE, LINE, PrintSheet, wrapped
 from embedlens.report.figures.style import LONGEST_NAME, MUTED, PAGE_WIDTH, SMALL, styled, text_width
-from embedlens.report.methods import methods_paragraph
+from embedlens.report.methods import methods_paragraph, overview_caption
 from embedlens.report.names import layout_titles, short_names
 from embedlens.report.reading import DotPlot, advised_layout, statements
 from embedlens.results import Record
@@ -68,7 +68,9 @@ def overview(
         left = EDGE + _LETTER - 0.8
         columns = _columns(len(panels), width)
         bottom = draw_grid(sheet, plain, panels, columns, left, bottom, width - left - EDGE)
-    return sheet.finish(bottom)
+    figure = sheet.finish(bottom)
+    figure.caption = overview_caption(record, name, seed, groups[0].title, split_by, names)
+    return figure
 
 
 @styled

@@ -70,6 +70,8 @@ _STYLE: Any = {
 class PaperFigure(Figure):
     """Saves at its own size with text as text, and shows itself in a notebook. pyplot does not hold it."""
 
+    caption = ""  # of a figure with lettered parts, a draft of its legend
+
     def savefig(self, fname: Any, **options: Any) -> None:
         texts = self.findobj(Text)
         # Journals ask for Type 42, but it holds only TrueType outlines, which CJK fonts often lack.
