@@ -204,3 +204,16 @@ def test_any_small_input_gets_finite_scores_and_whole_sentences(n, levels, n_lab
     assert not re.search(
         r"\bnan|None\.|\{", " ".join([*verdicts(scores).sentence, *advice.sentence, paragraph])
     )
+
+
+def test_no_layout_does_best_at_equal_depth_by_merely_being_at_chance():
+    rng = np.random.default_rng(0)
+    log_depth, spread = rng.normal(0, 0.4, (2, 2000))
+    data = rng.normal(size=(2000, 30)) * np.exp(spread - log_depth)[:, None]
+    layouts = {
+        "even": rng.random((2000, 2)),
+        "reversed": rng.normal(size=(2000, 2)) * np.exp(-4 * spread)[:, None],
+    }
+    measures = "density_correlation", "density_at_equal_depth"
+    answer = verdicts(scored(data, layouts, known={"depth": np.exp(log_depth)}, measures=measures)).answer[0]
+    assert "At equal depth none does better than chance" in answer

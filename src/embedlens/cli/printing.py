@@ -8,6 +8,7 @@ from rich.text import Text
 
 from embedlens.cli.terminal import console, say, text
 from embedlens.comparison import Comparison
+from embedlens.findings.standings import deciding_size
 from embedlens.measures import CATALOG
 from embedlens.measures.catalog import is_built_in
 from embedlens.results import Record, score_summary
@@ -108,8 +109,9 @@ def _print_scores(record: Record) -> None:
     is_headline = summary["measure"].map(
         lambda name: were_chosen or name in _HEADLINE or not is_built_in(name)
     )
-    is_least_k = summary["k"].isna() | (summary["k"] == summary.groupby("measure")["k"].transform("min"))
-    is_headline &= is_least_k | (summary["measure"] == "overlap") | were_chosen
+    deciding_k = summary.groupby("measure")["k"].transform(lambda sizes: deciding_size(sizes.name, sizes))
+    is_deciding = summary["k"].isna() | (summary["k"] == deciding_k)
+    is_headline &= is_deciding | (summary["measure"] == "overlap") | were_chosen
     rows = dict(list(summary[is_headline].groupby(["measure", "k"], sort=False, dropna=False)))
     if not rows:
         return

@@ -109,6 +109,11 @@ class Choice:
     finding: int | None  # the row of the findings' table that a reader most needs to know
 
 
+def deciding_size(measure: str, sizes: pd.Series) -> int:
+    """Of the neighbourhood sizes at which a measure was scored, the one that verdicts and advice quote."""
+    return sizes.max() if measure in _DECIDED_AT_LARGEST_K else sizes.min()
+
+
 def standings(
     scores: Scores,
     measure: str,
@@ -128,6 +133,5 @@ def standings(
     if among is not None:
         rows = rows[rows["layout"].isin(list(among))]
     if rows["k"].notna().any():
-        default = rows["k"].max() if measure in _DECIDED_AT_LARGEST_K else rows["k"].min()
-        rows = rows[rows["k"] == (default if k is None else k)]
+        rows = rows[rows["k"] == (deciding_size(measure, rows["k"]) if k is None else k)]
     return Standings(scores, rows, unverified) if len(rows) else None

@@ -212,7 +212,9 @@ def _what_else_is_stored(used: Representation | None, dataset: Dataset) -> list[
     if used is not None and used.slot == "obsm" and dataset.X is not None:
         others.append("X")
     remarks: list[ReferenceStep] = (
-        [Remark(f"The data also holds {some(others, 10)}; --use-rep picks one.")] if others else []
+        [Remark(f"The data also holds {some(others, 10)}. To lay that out instead, name it with --use-rep.")]
+        if others
+        else []
     )
     graph = StoredGraph.find(dataset, None)
     if graph is not None and graph.integration is not None:

@@ -15,7 +15,7 @@ NO_BATCH = "The integration was not audited: name the annotation that it correct
 
 _CONDITION = re.compile("condition|treat|stim|disease|diagnos|genotype|perturb|time", re.IGNORECASE)
 _LOST = "The corrected data has lost much of that difference."
-_MIXING = {"mixed": "mix well", "partly mixed": "mix in part", "apart": "lie apart"}
+_MIXING = {"mixed": "mix well", "partly mixed": "mix only partly", "apart": "lie apart"}
 
 
 def overcorrection(claim: Claim, wording: Wording) -> str:

@@ -159,7 +159,9 @@ class VerdictWords:
         values = f"({span(table, table.tied)}{note})"
         if verdict.outcome == "leader" and table.best == verdict.deciding.best:
             return f"{where} the lead holds {values}."
-        if len(table.tied) == 1 and not table.beats_groups_alone:
+        if not table.beats_chance:
+            result = "none does better than chance"
+        elif len(table.tied) == 1 and not table.beats_groups_alone:
             result = "none adds much to the groups"
         elif len(table.tied) == 1:
             result = f"{self._titles(table.best)} does best"
