@@ -11,7 +11,7 @@ from embedlens.engine.landmarks import spectral_landmarks
 from embedlens.neighbors import nearest_neighbors
 from embedlens.recipes import SharedInput, recipe
 
-SMALL = {"phate": {"n_landmark": 300, "t": 300}, "forceatlas2": {"n_epochs": 150}}
+SMALL = {"phate": {"n_landmark": 300, "t": 300}, "forceatlas2": {}}
 
 
 def fork(n):
