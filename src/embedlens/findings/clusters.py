@@ -10,10 +10,11 @@ from embedlens.findings.genes import GeneSample
 from embedlens.findings.groups import Groups
 from embedlens.findings.leiden import by_size, leiden
 from embedlens.findings.replication import replicate
-from embedlens.findings.thresholds import DEEP_VALLEY, FEW_LINKS, LEAKY, MIN_TESTED_CELLS, RESOLUTION
+from embedlens.findings.thresholds import DEEP_VALLEY, FEW_LINKS, LEAKY, MIN_TESTED_CELLS, NOISE, RESOLUTION
 from embedlens.numerics.space import Space
 
 Cluster = tuple[int, ...]  # the Leiden clusters that it is made of
+_FAILS, _DOUBTFUL, _HOLDS = range(3)  # how a border stands
 
 
 def find_clusters(space: Space, indices: np.ndarray, genes: GeneSample | None) -> np.ndarray:
@@ -29,13 +30,17 @@ def find_clusters(space: Space, indices: np.ndarray, genes: GeneSample | None) -
         return np.concatenate([pieces.members[piece] for piece in cluster])
 
     @cache
-    def holds(a: Cluster, b: Cluster) -> bool:
+    def standing(a: Cluster, b: Cluster) -> int:
         first, second = cells(a), cells(b)
         if min(len(first), len(second)) < MIN_TESTED_CELLS:
-            return False
-        if genes is not None:
-            return replicate(genes.profile(first), genes.profile(second)).holds
-        return valleys(Groups.from_members([first, second], len(space)), space.exact)[0, 1] < DEEP_VALLEY
+            return _FAILS
+        if genes is None:
+            pair = Groups.from_members([first, second], len(space))
+            return _HOLDS if valleys(pair, space.exact)[0, 1] < DEEP_VALLEY else _FAILS
+        test = replicate(genes.profile(first), genes.profile(second))
+        if test.holds:
+            return _HOLDS
+        return _DOUBTFUL if test.agreement >= NOISE else _FAILS
 
     # A piece that no link leaves has no border. There may be thousands, where cells have many copies.
     linked = np.flatnonzero(links.sum(axis=1))
@@ -46,7 +51,10 @@ def find_clusters(space: Space, indices: np.ndarray, genes: GeneSample | None) -
         between = belongs @ links[linked][:, linked] @ belongs.T
         np.fill_diagonal(between, 0)
         borders = _borders(between, belongs @ pieces.sizes[linked], indices.shape[1], genes is not None)
-        merged = _merge_once(clusters, borders, holds)
+        # Doubtful borders wait: they may hold once the noise around a rare type has become one large cluster.
+        merged = _merge_once(clusters, borders, standing, _FAILS)
+        if len(merged) == len(clusters):
+            merged = _merge_once(clusters, borders, standing, _DOUBTFUL)
         if len(merged) == len(clusters):
             break
         clusters = merged
@@ -69,11 +77,14 @@ def _borders(links: np.ndarray, sizes: np.ndarray, k: int, has_genes: bool) -> l
 
 
 def _merge_once(
-    clusters: list[Cluster], borders: list[tuple[int, int]], holds: Callable[[Cluster, Cluster], bool]
+    clusters: list[Cluster],
+    borders: list[tuple[int, int]],
+    standing: Callable[[Cluster, Cluster], int],
+    at_most: int,
 ) -> list[Cluster]:
     """Each cluster merges at most once, so that a few ambiguous cells cannot chain two types together."""
     waiting, merged = dict(enumerate(clusters)), []
     for a, b in borders:
-        if a in waiting and b in waiting and not holds(clusters[a], clusters[b]):
+        if a in waiting and b in waiting and standing(clusters[a], clusters[b]) <= at_most:
             merged.append(tuple(sorted(waiting.pop(a) + waiting.pop(b))))
     return sorted([*merged, *waiting.values()])
