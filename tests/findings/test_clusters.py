@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -58,7 +60,7 @@ def test_without_genes_a_line_is_a_chain_and_blobs_are_no_continuum(blobs):
     line = Scene(np.outer(rng.uniform(0, 40, 600), np.ones(10)) + rng.normal(size=(600, 10))).evidence
     along = np.argsort(line.reference.centroids[:, 0])
     links = link_table(line)[["a", "b"]].to_numpy(int)
-    assert set(map(frozenset, links)) == set(map(frozenset, zip(along, along[1:], strict=False)))
+    assert set(map(frozenset, links)) == set(map(frozenset, pairwise(along)))
     assert is_continuum(line)
     assert not is_continuum(blobs.evidence)
     assert link_table(blobs.evidence).empty
