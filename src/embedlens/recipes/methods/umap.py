@@ -9,7 +9,7 @@ from embedlens.recipes.forces import UmapForces
 UMAP = Recipe(
     "umap",
     FuzzyGraph(),
-    Start("pca", "range", 28.0, init_evening=0.3, init_smoothing=6),
+    Start("pca", "range", 28.0, init_evening=0.3, init_smoothing=12),
     UmapForces(),
     Adam(learning_rate=5.0, decay=2.5, warmup=32),
 )
