@@ -132,6 +132,8 @@ def _print_scores(record: Record) -> None:
     print_wide([text(measure_name(*key)) for key in rows], columns)
     if any(len(layout.seeds) > 1 for layout in record.layouts.values()):
         say(f" Means of {record.options['seeds']} seeds, ± half their range.", "dim")
+    if not all(layout.verified for layout in record.layouts.values()):
+        say(" Unverified: made elsewhere, so what it was made from is inferred, not known.", "dim")
     if not all(CATALOG[measure].higher_is_better for measure, _ in rows):
         say(LOWER_IS_BETTER, "dim")
 

@@ -49,6 +49,7 @@ def _print_study(study: Study) -> None:
     for name, rows in study.effects.groupby("dataset", sort=False):
         subject = study.subjects[name]
         say(f"\n{name}: {subject.summary}", "bold")
+        say(f"Scores against {subject.scored_against}.")
         names = [text(step.name) for step in subject.steps]
         measures = rows.groupby(["measure", "k"], sort=False, dropna=False)
         print_wide(

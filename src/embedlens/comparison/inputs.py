@@ -91,9 +91,7 @@ def prepare_input(
     if not request.chooses_cells:  # refuse before the long part, where the size is already known
         check_size(dataset, request, methods, len(sources), is_scored=is_scored)
     known = io.annotate(dataset, **request.joining)
-    annotated = replace(
-        dataset, obs=dataset.obs.assign(**{name: known.table[name].array for name in known.table})
-    )
+    annotated = replace(dataset, obs=_with_annotations(dataset.obs, known.table))
 
     options = replace(request.reference, batch=known.batch)
     if request.before_pca and options.pcs is None and options.integrate is None:
@@ -151,6 +149,13 @@ def _read(data: Any, request: Request, progress: Progress) -> io.Dataset:
     named = [*request.reading["annotations"], *(name for name in roles if isinstance(name, str))]
     reading: dict[str, Any] = {"cells_in": "rows"} if request.is_graph else {}
     return io.read(data, **reading | request.reading | {"annotations": named})
+
+
+def _with_annotations(obs: pd.DataFrame, annotations: pd.DataFrame) -> pd.DataFrame:
+    """Joined by position, since cell ids may repeat."""
+    others = obs[[name for name in obs if str(name) not in annotations]]
+    columns = (table.reset_index(drop=True) for table in (annotations, others))
+    return pd.concat(columns, axis=1).set_axis(obs.index)
 
 
 def _annotations_of_chosen(table: pd.DataFrame, built: Built) -> pd.DataFrame:

@@ -20,6 +20,7 @@ from embedlens.findings.verdicts import verdicts
 from embedlens.findings.words import layout_titles
 from embedlens.recipes import Method
 from embedlens.results import Graph, Layout, Record
+from embedlens.results.sharing import names_cell_types
 
 _PACKAGES = ("numpy", "scipy", "numba", "pandas")
 
@@ -100,6 +101,11 @@ def _notes(
     prepared: Input, graph: Graph, layouts: dict[str, Layout], request: Request, runner: Runner
 ) -> list[str]:
     notes = []
+    recognised = [name for name in prepared.shown if names_cell_types(name)]
+    if prepared.labels is None and recognised and prepared.graph is None:
+        notes.append(
+            f"The groups are clusters found in the data. To use {recognised[0]!r}, name it with --labels."
+        )
     if graph.n_copies:
         notes.append(f"Cells that repeat an earlier cell's values: {graph.n_copies:,}. Copies share a place.")
     for name, layout in layouts.items():

@@ -85,8 +85,9 @@ class Condition:
                     pieces = pieces[length:]
                     break
             else:
-                close = get_close_matches(pieces[0].strip(), levels, n=1)
-                hint = f"Did you mean {close[0]!r}?" if close else f"It has {some(sorted(levels), 20)}."
+                # One guess could be the wrong lineage: "CD8 T" is the closest spelling to "CD4 T".
+                close = get_close_matches(pieces[0].strip(), levels, n=3, cutoff=0.5)
+                hint = f"Did you mean {some(close)}?" if close else f"It has {some(sorted(levels), 20)}."
                 raise InputError(f"No cell has {pieces[0].strip()!r} in {self.column!r}. {hint}")
         return named
 
