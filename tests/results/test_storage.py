@@ -69,7 +69,7 @@ def test_other_programs_can_read_the_files(saved):
     result, folder = saved
     stored = json.loads((folder / "results.json").read_text(), parse_constant=pytest.fail)
     assert stored["format_version"] == 2
-    assert stored["layouts"]["umap"]["settings"]["n_epochs"] == 500
+    assert stored["layouts"]["umap"]["settings"]["n_epochs"] == 250
     assert {"reference", "versions", "timings", "verdicts"} <= set(stored)
     with np.load(folder / "arrays.npz", allow_pickle=False) as arrays:
         assert np.array_equal(arrays["layouts.umap.coordinates"], result.all_layouts["umap"])

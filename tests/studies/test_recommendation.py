@@ -20,12 +20,12 @@ def clusters():
 
 def test_the_defaults_stand_where_no_step_beats_them(clusters, tmp_path):
     X, labels = clusters
-    study = el.studies.sweep(X, "umap", {"n_epochs": [2, 499]}, labels=labels, batch=np.arange(600) // 300)
-    assert study.recommendation.settings == {"n_epochs": 500}
+    study = el.studies.sweep(X, "umap", {"n_epochs": [2, 249]}, labels=labels, batch=np.arange(600) // 300)
+    assert study.recommendation.settings == {"n_epochs": 250}
     assert "The defaults are as good as any" in study.recommendation.sentence
     assert "could not be tested on held-out genes" in study.recommendation.sentence
     folder = study.save(tmp_path / "out")
-    assert json.loads((folder / "study.json").read_text())["recommendation"]["settings"] == {"n_epochs": 500}
+    assert json.loads((folder / "study.json").read_text())["recommendation"]["settings"] == {"n_epochs": 250}
     assert "as good as any" in (folder / "report.html").read_text()
 
 
