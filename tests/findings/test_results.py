@@ -37,6 +37,16 @@ def test_shallow_cells_that_late_pcs_blur_are_not_blamed_on_umap(shared):
     assert "7MEP" not in set(result.findings["groups"])
 
 
+def test_a_cut_through_the_progenitors_of_two_lineages_is_reported(shared):
+    cells = anndata.read_h5ad(shared / "data" / "paul15.h5ad")
+    arms = el.compare(cells, ["pca"], measures="overlap").layouts["pca"]
+    cut = arms + np.outer(arms[:, 0] > np.median(arms[:, 0]), [20, 0])
+    audit = el.score(cells, layouts={"cut": cut}, labels="cell_type", measures="overlap")
+    gaps = audit.findings.query("kind == 'exaggerated_gap'")
+    assert (gaps["n_cells"] > 2000).any()
+    assert not audit.findings["kind"].eq("false_split").any()
+
+
 def test_a_sentence_names_a_private_column_but_none_of_its_values(blobs):
     is_a = blobs.labels == "A"
     obs = pd.DataFrame(

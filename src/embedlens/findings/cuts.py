@@ -8,11 +8,20 @@ from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from embedlens.findings.claims import Claim
 from embedlens.findings.evidence import Evidence
-from embedlens.findings.gaps import Gaps, valleys
-from embedlens.findings.groups import NO_GROUP, Groups
+from embedlens.findings.gaps import Gaps, is_deep_valley, valleys
+from embedlens.findings.groups import NO_GROUP, Groups, thin
 from embedlens.findings.islands import Islands
 from embedlens.findings.pictures import Picture
-from embedlens.findings.thresholds import GROUP_ISLAND, LAYOUT_ISLAND, PURE, SOLID
+from embedlens.findings.thresholds import (
+    BRIDGE,
+    GROUP_ISLAND,
+    LAYOUT_ISLAND,
+    MIN_CELLS,
+    MIN_LINKS,
+    PURE,
+    SOLID,
+    SOME_LINKS,
+)
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,7 @@ class Split:
     islands: Groups
     gaps: Gaps
     drawn_valley: np.ndarray
+    joined: np.ndarray  # of each pair of islands
     body_of: np.ndarray
     is_pure: bool  # if not, the links between its islands run through other cells, and a gap shows nothing
 
@@ -30,12 +40,15 @@ class Split:
     def of(cls, evidence: Evidence, drawn: Islands, is_pure: bool = True) -> "Split":
         islands = Groups.from_members(drawn.members(), len(evidence.space))
         gaps = Gaps.between(islands, evidence.space, evidence.indices)
-        body_of = connected_components(gaps.verdict == "continuous", directed=False)[1]
-        return cls(drawn, islands, gaps, valleys(islands, drawn.points), body_of, is_pure)
+        joined = gaps.verdict == "continuous"
+        if len(drawn.rows) == len(evidence.space):
+            joined |= _joined_by_a_bridge(evidence, islands, gaps)
+        body_of = connected_components(joined, directed=False)[1]
+        return cls(drawn, islands, gaps, valleys(islands, drawn.points), joined, body_of, is_pure)
 
     def cuts_within_bodies(self, groups: tuple[str, ...]) -> Iterator[Claim]:
         """The strongest joins that hold each body together."""
-        weakness = np.where(self.gaps.verdict == "continuous", 2 - self.gaps.connectivity, 0)
+        weakness = np.where(self.joined, 2 - self.gaps.connectivity, 0)
         for a, b in zip(*minimum_spanning_tree(weakness).nonzero(), strict=True):
             yield self._cut(groups, a, b, self.islands.members[a], self.islands.members[b])
 
@@ -85,8 +98,35 @@ class Split:
     def _cut(self, groups: tuple[str, ...], a: int, b: int, *sides: np.ndarray) -> Claim:
         """Its kind and severity are settled later, once for all the pictures that make this cut."""
         facts = {"n_islands": len(self.islands), "opening": self.drawn.opening(a, b)}
+        facts["is_bridge"] = self.joined[a, b] and self.gaps.verdict[a, b] != "continuous"
         true, drawn = self.gaps.valley[a, b], self.drawn_valley[a, b]
         return Claim("cut", groups, "valley", true, drawn, 0, tuple(sorted(sides, key=len)), facts)
+
+
+def part_beside(evidence: Evidence, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The cells of b in the clusters where most links from a end. None of them if there is hardly a link."""
+    neighbors = evidence.indices[thin(a, 20_000)]
+    ends = neighbors[np.isin(neighbors, b, kind="table")]
+    links = np.bincount(evidence.clusters.codes[ends], minlength=len(evidence.clusters))
+    return b[(links >= max(MIN_LINKS, links.max() / 3))[evidence.clusters.codes[b]]]
+
+
+def _joined_by_a_bridge(evidence: Evidence, islands: Groups, gaps: Gaps) -> np.ndarray:
+    """Two lineages that meet in a few progenitors are separate as wholes, but not where they meet."""
+    joined = np.zeros(gaps.verdict.shape, bool)
+    if evidence.genes is None:  # without replication, the gap test of the wholes is all that is known
+        return joined
+    for a, b in np.argwhere(
+        np.triu((gaps.verdict != "continuous") & (gaps.connectivity >= SOME_LINKS / 4), 1)
+    ):
+        first, second = islands.members[a], islands.members[b]
+        ends = part_beside(evidence, second, first), part_beside(evidence, first, second)
+        if (smaller := min(map(len, ends))) >= max(2 * MIN_CELLS, BRIDGE * (len(first) + len(second))):
+            gap = evidence.reference.gap(*ends)
+            joined[a, b] = joined[b, a] = gap.connectivity >= SOME_LINKS and not is_deep_valley(
+                gap.valley, smaller
+            )
+    return joined
 
 
 def whole_split(evidence: Evidence, picture: Picture) -> Split | None:

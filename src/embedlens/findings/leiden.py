@@ -22,7 +22,7 @@ def leiden(indices: np.ndarray, resolution: float = 1.0) -> np.ndarray:
         _, first, node = np.unique(part, return_index=True, return_inverse=True)
         if len(first) == len(community):
             return by_size(node_of_row)
-        graph, node_of_row = _aggregate(graph, node), node[node_of_row]
+        graph, node_of_row = _aggregate(graph, node), node[node_of_row].astype(np.int32)
         community = np.unique(community[first], return_inverse=True)[1].astype(np.int32)
 
 

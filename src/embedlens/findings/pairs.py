@@ -9,7 +9,6 @@ import pandas as pd
 
 from embedlens.errors import InputError, check_choice
 from embedlens.findings.checks.contacts import is_false_contact
-from embedlens.findings.checks.false_gaps import is_false_gap
 from embedlens.findings.differences import categories, differences
 from embedlens.findings.evidence import Evidence
 from embedlens.findings.group_tables import nearest_relations
@@ -201,13 +200,11 @@ def _as_drawn(
 def _reading(picture: Picture, found: Relation) -> dict[str, Any]:
     connectivity = picture.neighborhoods.connectivity[0, 1]
     have_islands = all(picture.islands.get(code) for code in (0, 1))
-    if connectivity > OVERLAP:
-        drawn = "overlapping"
-    else:
-        is_apart = picture.draws_apart(0, 1) if have_islands else connectivity == 0
-        drawn = "apart" if is_apart else "side by side"
-    if drawn == "apart":
-        misleads = found.verdict == "continuous" and is_false_gap(connectivity, found.gap)
+    # Islands come first: a minority of strays can link two sets that are drawn far apart.
+    is_apart = picture.draws_apart(0, 1) if have_islands else connectivity == 0
+    drawn = "apart" if is_apart else "overlapping" if connectivity > OVERLAP else "side by side"
+    if is_apart:
+        misleads = found.verdict == "continuous"
     else:
         misleads = found.gap.verdict != "too few cells" and is_false_contact(
             connectivity, found.gap.connectivity

@@ -53,6 +53,7 @@ CONTINUUM_SHARE = 0.8  # of the cells in one chain of clusters; blood's T and NK
 GROUP_ISLAND = 0.05  # the smallest island that a reader notices, as a share of its group
 LAYOUT_ISLAND = 0.01  # and of all cells
 PURE = 0.6  # share of a group's neighbours that are its own; two interleaved labels have 0.5
+BRIDGE = 0.05  # of two islands' cells lie at each end of a bridge; doublets make thinner ones
 LONG_EDGE = 3  # times a set's median radius: a longer link joins nothing
 EMPTY = 2.5  # times the picture's median radius; a blob's pieces score about 1.4
 LOST_CONTACT = 0.1  # groups drawn apart keep at most this share of their connectivity

@@ -18,7 +18,7 @@ from embedlens.findings.words import splits as words
 FALSE_GAP = Kind("false_gap", "False gap", words.false_gap, words.details)
 
 
-def is_false_gap(drawn: float, gap: Gap) -> bool:
+def _is_false_gap(drawn: float, gap: Gap) -> bool:
     """Whether empty space between two sets with no gap, drawn with this connectivity, would mislead."""
     return drawn <= LOST_CONTACT * gap.connectivity
 
@@ -53,7 +53,7 @@ def false_gaps(evidence: Evidence, picture: Picture) -> Iterator[Claim]:
         a, b = (groups.code_of[name] for name in names)
         cells, drawn = (groups.members[a], groups.members[b]), picture.neighborhoods.connectivity[a, b]
         if (
-            is_false_gap(drawn, gap)
+            _is_false_gap(drawn, gap)
             and not (whole and whole.has_judged(*cells))
             and picture.draws_apart(a, b)
         ):

@@ -1,12 +1,13 @@
 """Is the gap between two islands real? For the islands of the whole picture, and those of each group."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from embedlens.findings.claims import Claim, Kind, claim_check, overlap, same_cells
-from embedlens.findings.cuts import group_splits, whole_split
+from embedlens.findings.cuts import group_splits, part_beside, whole_split
 from embedlens.findings.differences import Difference, differences
 from embedlens.findings.evidence import Evidence
 from embedlens.findings.groups import NO_GROUP, thin
@@ -56,8 +57,8 @@ def _as_drawn(judged: Claim | None, cut: Claim) -> Claim | None:
 
 def _judged(evidence: Evidence, cut: Claim) -> Claim | None:
     a, b = cut.cells
-    beside = _part_beside(evidence, a, b)
-    relation, annotations = relate(evidence, a, beside), differences(evidence, a, beside)
+    sides = _sides_to_compare(evidence, cut)
+    relation, annotations = relate(evidence, *sides), differences(evidence, *sides)
     groups = cut.groups or _groups_at_border(evidence, a, b)
     is_between_labels = evidence.has_labels and len(groups) == 2
     kind = _kind(relation, are_known_to_differ=bool(annotations) or is_between_labels)
@@ -80,18 +81,18 @@ def _judged(evidence: Evidence, cut: Claim) -> Claim | None:
     )
 
 
-def _part_beside(evidence: Evidence, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Of a far larger island, the clusters that the small one adjoins.
+def _sides_to_compare(evidence: Evidence, cut: Claim) -> tuple[np.ndarray, np.ndarray]:
+    """The two ends of a bridge; and of a far larger island, the clusters that the small one adjoins.
 
-    Its other cell types would supply the markers, and their number would fill any valley.
+    An island's other cell types would supply the markers, and their number would fill any valley.
     """
+    a, b = cut.cells
+    if cut.facts["is_bridge"]:
+        return part_beside(evidence, b, a), part_beside(evidence, a, b)
     if evidence.genes is None or len(b) < 4 * len(a):
-        return b
-    neighbors = evidence.indices[thin(a, 20_000)]
-    ends = neighbors[np.isin(neighbors, b, kind="table")]
-    links = np.bincount(evidence.clusters.codes[ends], minlength=len(evidence.clusters))
-    part = b[(links >= links.max() / 3)[evidence.clusters.codes[b]]]
-    return part if len(ends) >= MIN_LINKS and len(part) >= len(a) else b
+        return a, b
+    beside = part_beside(evidence, a, b)
+    return a, beside if len(beside) >= len(a) else b
 
 
 def _kind(relation: Relation, are_known_to_differ: bool) -> Kind:
@@ -109,7 +110,7 @@ def _harm(kind: Kind, relation: Relation, balance: float) -> float:
     if kind is FALSE_SPLIT and not may_differ:
         return 0.6 + 0.8 * balance
     if kind in (FALSE_SPLIT, EXAGGERATED_GAP):
-        return 0.2 + 0.5 * balance if relation.verdict == "continuous" else 0.12  # a dip, drawn as a gap
+        return 0.2 + 0.5 * balance if relation.verdict == "continuous" else 0.1 + 0.4 * balance
     return 0.05 if kind is UNCLEAR_SPLIT else 0
 
 
@@ -154,9 +155,13 @@ def splits(evidence: Evidence, picture: Picture) -> Iterator[Claim]:
     if whole is None:
         yield from of_groups
     elif evidence.has_labels:
-        told = {whole.islands_of(*cut.cells) for cut in of_groups}
+        told = Counter[frozenset[int] | None]()
+        for cut in of_groups:
+            told[whole.islands_of(*cut.cells)] += len(cut.cells[0])
         yield from of_groups
-        yield from (cut for cut in whole.cuts_within_bodies(()) if whole.islands_of(*cut.cells) not in told)
+        for cut in whole.cuts_within_bodies(()):
+            if 2 * told[whole.islands_of(*cut.cells)] < len(cut.cells[0]):  # the labels tell less than half
+                yield cut
     else:
         yield from whole.cuts_within_bodies(())
         yield from whole.cuts_between_bodies(())
