@@ -13,7 +13,7 @@ from embedlens.findings.evidence import Evidence
 from embedlens.findings.groups import NO_GROUP, thin
 from embedlens.findings.pictures import Picture
 from embedlens.findings.relations import Relation, relate
-from embedlens.findings.thresholds import MIN_LINKS, VISIBLE
+from embedlens.findings.thresholds import MIN_LINKS, SOME_LINKS, VISIBLE
 from embedlens.findings.words import splits as words
 from embedlens.numerics.threads import parallel_map
 
@@ -62,6 +62,11 @@ def _judged(evidence: Evidence, cut: Claim) -> Claim | None:
     groups = cut.groups or _groups_at_border(evidence, a, b)
     is_between_labels = evidence.has_labels and len(groups) == 2
     kind = _kind(relation, are_known_to_differ=bool(annotations) or is_between_labels)
+    if cut.facts["is_bridge"] and relation.replicates:  # a bridge is thin by nature, so its links decide
+        kind, cut = (
+            EXAGGERATED_GAP,
+            replace(cut, retest=lambda view: view.gap(*sides).connectivity >= SOME_LINKS),
+        )
     if not _is_checked_in_full(evidence, cut) and kind in (REAL_SPLIT, UNCLEAR_SPLIT):
         return None
     balance = len(a) / (len(a) + len(b))
