@@ -90,6 +90,20 @@ def test_a_few_more_epochs_keep_a_finished_umap():
     assert np.corrcoef(finished[:, 0], refined[:, 0])[0, 1] > 0.99
 
 
+def test_umap_keeps_a_path_joined_across_a_thinly_sampled_stretch():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(2150, 20))
+    rows[:, 0] = np.concatenate([rng.normal(-6, 1.5, 850), rng.normal(6, 1.5, 850), rng.uniform(-5, 5, 450)])
+
+    def widest_gap(**settings):
+        along = np.sort(el.embed(el.embed(rows, "umap", **settings), "pca")[:, 0])
+        return np.diff(along).max() / np.ptp(along)
+
+    original = widest_gap(optimizer="sgd", init="spectral", init_size=10.0, n_epochs=500)
+    assert widest_gap() < original + 0.05
+    assert widest_gap(init_size=30.0) > original + 0.05  # these cells can be torn
+
+
 @cache
 def heavy_tailed(n):
     """Log-normal clusters, most of which a PCA squeezes into one speck."""
