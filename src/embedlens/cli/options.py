@@ -104,5 +104,5 @@ def _parameter(name: str, option: Option, kind: Any) -> inspect.Parameter:
     info = typer.Option(
         flag, metavar=option.metavar, help=option.help, rich_help_panel=option.topic, show_default=False
     )
-    annotation = Annotated[kind | None, info]  # type: ignore[valid-type]
+    annotation = Annotated[kind | None, info]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

@@ -148,7 +148,8 @@ def _read(data: Any, request: Request, progress: Progress) -> io.Dataset:
     roles = (request.joining.get(role) for role in ("labels", "batch"))
     named = [*request.reading["annotations"], *(name for name in roles if isinstance(name, str))]
     reading: dict[str, Any] = {"cells_in": "rows"} if request.is_graph else {}
-    return io.read(data, **reading | request.reading | {"annotations": named})
+    reading |= request.reading | {"annotations": named}
+    return io.read(data, **reading)
 
 
 def _with_annotations(obs: pd.DataFrame, annotations: pd.DataFrame) -> pd.DataFrame:
@@ -176,7 +177,7 @@ def _palettes(dataset: io.Dataset) -> dict[str, dict[str, str]]:
     return {
         str(name): dict(zip(map(str, values.cat.categories), map(str, colors), strict=False))
         for name, values in dataset.obs.select_dtypes("category").items()
-        if np.ndim(colors := dataset.uns.get(f"{name}_colors")) == 1
+        if np.ndim(colors := dataset.uns.get(f"{name}_colors", "")) == 1
     }
 
 
@@ -199,13 +200,9 @@ def _source(
 
 def _paths(data: Any) -> InputPaths:
     """None unless every input is a file or a folder."""
-    inputs = (
-        list(data.values())
-        if isinstance(data, Mapping)
-        else data
-        if isinstance(data, list | tuple)
-        else [data]
-    )
+    inputs = data if isinstance(data, list | tuple) else [data]
+    if isinstance(data, Mapping):
+        inputs = list(data.values())
     if not all(isinstance(each, str | os.PathLike) for each in inputs):
         return None
     paths = [os.path.abspath(Path(each).expanduser()) for each in inputs]  # noqa: PTH100  (keeps a link's name)

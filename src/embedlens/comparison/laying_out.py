@@ -56,7 +56,8 @@ def _by_search(
     source: SharedPoints, methods: Mapping[str, Method]
 ) -> dict[tuple[int | None, int], dict[str, Method]]:
     """Methods share a search if they see the same columns, and need SHARED_K neighbours at most."""
-    points, groups = source.points, defaultdict(dict)
+    points = source.points
+    groups: dict[tuple[int | None, int], dict[str, Method]] = defaultdict(dict)
     for name, method in methods.items():
         is_cut = points.space is not None and (method.max_columns or np.inf) < points.space.n_features
         width = max(SHARED_K, method.neighbors_needed(points.n_distinct))

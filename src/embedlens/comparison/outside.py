@@ -22,7 +22,8 @@ def layout_sources(
     dataset: io.Dataset, request: Request, computed: list[str]
 ) -> tuple[dict[str, Any], Notes]:
     """The stored layouts, if they are asked for, and the given ones. `computed` names the others."""
-    given, stored, notes = request.layouts, [], ()
+    given, stored = request.layouts, []
+    notes: Notes = ()
     if request.stored_layouts:
         renamed = {dataset.obsm_key(source) for source in given.values() if isinstance(source, str)}
         stored = [key for key in io.stored_layouts(dataset) if key not in renamed]
@@ -55,7 +56,8 @@ def audit_of_best_input(
 def read_layouts(
     sources: dict[str, Any], dataset: io.Dataset, built: Built
 ) -> tuple[dict[str, Layout], Notes]:
-    layouts, notes = {}, ()
+    layouts = {}
+    notes: Notes = ()
     for name, source in sources.items():
         coordinates, remarks = _of_chosen_cells(source, name, dataset, built)
         origin = Path(source).name if isinstance(source, str | os.PathLike) else None

@@ -121,9 +121,12 @@ def _conclusion_differences(old: Record, new: Record) -> Iterator[str]:
     was, now = old.findings.table, new.findings.table
     if not _agree(was, now, ["layout", "kind", "groups", "n_cells", "seeds_agree"]):
         yield f"The findings differ: there were {len(was)}, and there are {len(now)}."
-    if old.findings.clusters is not None and not np.array_equal(old.findings.clusters, new.findings.clusters):
+    clusters = old.findings.clusters, new.findings.clusters
+    if clusters[0] is not None and clusters[1] is not None and not np.array_equal(clusters[0], clusters[1]):
         yield "The clusters differ."
-    if old.advice is not None and not _agree(old.advice, new.advice, ["purpose", "layout"]):
+    if old.advice is None or new.advice is None:  # format version 1 has none
+        return
+    if not _agree(old.advice, new.advice, ["purpose", "layout"]):
         yield f"The advice differs. It is now: {' '.join(new.advice['sentence'])}"
 
 

@@ -48,7 +48,8 @@ class Scoring:
         if self.prepared.features is not None:
             assert self.space is not None
             arrays[_PCS] = self.space.exact[None]
-        known = self._known() | {"seeds": seeds, "held_out": self._held_out(methods, seed, runner)}
+        known = self._known()
+        known |= {"seeds": seeds, "held_out": self._held_out(methods, seed, runner)}
         space, neighbors = self._truth()
 
         def compute(progress: Progress) -> Scores:
