@@ -102,7 +102,15 @@ def test_a_given_start_is_what_the_anchor_holds():
 def test_real_groups_are_as_pure_as_in_t_sne_and_better_placed(shared, name):
     with np.load(shared / "data" / f"{name}.npz") as arrays:
         X, labels = arrays["X"][::3], arrays["labels"][::3]
-    own, tsne = el.embed(X, "balanced"), el.embed(X, "tsne")
-    assert el.measures.group_purity(own, labels) > el.measures.group_purity(tsne, labels) - 0.01
-    assert el.measures.overlap(X, own, k=15) > el.measures.overlap(X, tsne, k=15) - 0.04
-    assert el.measures.triplet_accuracy(X, own) > el.measures.triplet_accuracy(X, tsne) + 0.01
+
+    def mean_scores(method):
+        """Over seeds, as t-SNE's triplet accuracy alone moves by 0.015 between them."""
+        layouts = (el.embed(X, method, rng=seed) for seed in range(3))
+        purity, overlap, triplets = (
+            el.measures.group_purity,
+            el.measures.overlap,
+            el.measures.triplet_accuracy,
+        )
+        return np.mean([[purity(Y, labels), overlap(X, Y, k=15), triplets(X, Y)] for Y in layouts], axis=0)
+
+    assert (mean_scores("balanced") - mean_scores("tsne") > [-0.01, -0.04, 0.01]).all()

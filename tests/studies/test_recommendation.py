@@ -30,7 +30,7 @@ def test_the_defaults_stand_where_no_step_beats_them(clusters, tmp_path):
 
 
 def test_a_poor_setting_is_replaced(clusters):
-    poor = el.recipes.recipe("umap", init="random", n_epochs=1)
+    poor = el.recipes.recipe("umap", init="random", init_smoothing=0, n_epochs=1)
     study = el.studies.sweep(clusters[0], poor, {"n_epochs": [1, 300]}, labels=clusters[1], seeds=2)
     assert study.recommendation.settings == {"n_epochs": 300}
     assert "draws the groups more cleanly" in study.recommendation.sentence

@@ -109,8 +109,8 @@ def _print_scores(record: Record) -> None:
     is_headline = summary["measure"].map(
         lambda name: were_chosen or name in _HEADLINE or not is_built_in(name)
     )
-    deciding_k = summary.groupby("measure")["k"].transform(lambda sizes: deciding_size(sizes.name, sizes))
-    is_deciding = summary["k"].isna() | (summary["k"] == deciding_k)
+    deciding_k = {name: deciding_size(name, sizes) for name, sizes in summary.groupby("measure")["k"]}
+    is_deciding = (summary["k"] == summary["measure"].map(deciding_k).astype("Int64")).fillna(True)
     is_headline &= is_deciding | (summary["measure"] == "overlap") | were_chosen
     rows = dict(list(summary[is_headline].groupby(["measure", "k"], sort=False, dropna=False)))
     if not rows:
