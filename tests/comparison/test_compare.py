@@ -215,3 +215,9 @@ def test_a_job_that_cannot_fit_is_refused_before_the_reference(monkeypatch):
     monkeypatch.setattr("embedlens.numerics.memory.available_memory", lambda: 10**8)
     with pytest.raises(el.InputError, match=r"comparison of 100,000 cells needs about 0\.\d\d GB"):
         el.compare(np.zeros((100_000, 2)))
+
+
+def test_a_clump_that_holds_a_few_of_another_groups_cells_is_not_said_to_overlap_it():
+    result = el.compare(el.datasets.PBMC3K, "tsne", labels="cell_type", seeds=1, measures="overlap")
+    drawn = result.check("Dendritic", "CD14 Monocytes").layouts["drawn"].item()
+    assert drawn in ("side by side", "apart")

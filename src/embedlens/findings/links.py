@@ -12,7 +12,7 @@ from embedlens.findings.gaps import is_deep_valley
 from embedlens.findings.groups import NO_GROUP, Groups
 from embedlens.findings.record import LINK_COLUMNS, table_of
 from embedlens.findings.references import ReferenceView
-from embedlens.findings.thresholds import CONTINUUM_SHARE, FEW_LINKS, MIN_CELLS, MIN_LINKS
+from embedlens.findings.thresholds import CONTINUUM_SHARE, FEW_LINKS, MIN_CELLS, MIN_LINKS, SOME_LINKS
 from embedlens.numerics.threads import use_threads
 
 
@@ -122,7 +122,8 @@ def is_continuum(evidence: Evidence) -> bool:
         gaps = evidence.cluster_reference.group_gaps
     has_valley = is_deep_valley(gaps.valley, np.minimum.outer(gaps.sizes, gaps.sizes))
     is_stout = gaps.sizes >= np.median(gaps.sizes) / 4  # a few doublets can bridge any two types
-    runs_on = graph.adjoin & ((gaps.verdict == "continuous") | ~has_valley) & np.outer(is_stout, is_stout)
+    is_joined = ~has_valley & (gaps.connectivity >= SOME_LINKS)  # in large data, strays join anything
+    runs_on = graph.adjoin & ((gaps.verdict == "continuous") | is_joined) & np.outer(is_stout, is_stout)
     body = connected_components(runs_on, directed=False)[1]
     sizes = np.bincount(body, graph.groups.sizes)
     main = body == sizes.argmax()

@@ -202,7 +202,11 @@ def _reading(picture: Picture, found: Relation) -> dict[str, Any]:
     have_islands = all(picture.islands.get(code) for code in (0, 1))
     # Islands come first: a minority of strays can link two sets that are drawn far apart.
     is_apart = picture.draws_apart(0, 1) if have_islands else connectivity == 0
-    drawn = "apart" if is_apart else "overlapping" if connectivity > OVERLAP else "side by side"
+    is_mixed = connectivity > OVERLAP
+    if is_mixed and have_islands:  # a clump beside the other set can hold a few of that set's cells
+        first, second = picture.islands[0], picture.islands[1]
+        is_mixed = max(first.share_within(second), second.share_within(first)) >= OVERLAP
+    drawn = "apart" if is_apart else "overlapping" if is_mixed else "side by side"
     if is_apart:
         misleads = found.verdict == "continuous"
     else:
